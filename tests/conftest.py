@@ -1,10 +1,20 @@
+import gc
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.unflushed import stop_flushing
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+stop_flushing()
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries, which each full collection would walk again
 
 
 def _workbench(folder, url=None):
@@ -22,9 +32,14 @@ def bench(tmp_path):
 
 @pytest.fixture(scope="session")
 def postgres():
+    import psycopg
+
     from benchmarks.postgres import Postgres
 
     with Postgres() as server:
+        with psycopg.connect(server.new_database(), autocommit=True) as connection:
+            connection.execute("alter system set fsync = off")
+            connection.execute("select pg_reload_conf()")
         yield server
 
 

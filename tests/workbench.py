@@ -4,15 +4,18 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
+from functools import cache
 from pathlib import Path
 
 from benchmarks.simulation import run_stages
 from praxist_pipeline.resources.scope import RunScope
-from praxist_pipeline.store.database import Store
+from praxist_pipeline.store.database import SQLITE_FILE, Store
 from praxist_pipeline.store.research import open_research
 from praxist_pipeline.task.source import load_source
+from tests.forks import Forked
 
 BIN = Path(sys.executable).parent
 
@@ -42,6 +45,19 @@ def wait_for(condition, seconds=180):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return found
+
+
+@cache
+def _migrated_database():
+    with tempfile.TemporaryDirectory() as home:
+        Store(Path(home)).close()
+        return Path(home, SQLITE_FILE).read_bytes()
+
+
+def _finished(process, exits):
+    stdout, stderr = process.communicate()
+    assert exits is None or process.returncode == exits, f"exit {process.returncode}\n{stdout}\n{stderr}"
+    return subprocess.CompletedProcess((), process.returncode, stdout, stderr)
 
 
 class Workbench:
@@ -75,13 +91,15 @@ class Workbench:
         return process
 
     def run(self, program, *arguments, exits=0, env=None):
-        process = self.start(program, *arguments, env=env)
-        stdout, stderr = process.communicate()
-        assert exits is None or process.returncode == exits, f"exit {process.returncode}\n{stdout}\n{stderr}"
-        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+        return _finished(self.start(program, *arguments, env=env), exits)
+
+    def start_prax(self, *arguments, env=None, kill_at=None):
+        """Like `start("prax", ...)`, without the time that a new interpreter takes."""
+        self._processes.append(Forked(self.folder, self.env | (env or {}), list(map(str, arguments)), kill_at))
+        return self._processes[-1]
 
     def prax(self, *arguments, exits=0, env=None):
-        return self.run("prax", *arguments, exits=exits, env=env)
+        return _finished(self.start_prax(*arguments, env=env), exits)
 
     def advance(self, task, generations, name=None, seed=None, wind_up=True):
         """The real stages and evaluators in this process, which spares the seconds that Dagster takes to start."""
@@ -95,6 +113,9 @@ class Workbench:
 
     @property
     def store(self):
+        if not self.url and not self.home.exists():
+            self.home.mkdir(parents=True)
+            (self.home / SQLITE_FILE).write_bytes(_migrated_database())
         self._store = self._store or Store(self.home, self.url)
         return self._store
 

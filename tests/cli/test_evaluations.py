@@ -64,7 +64,7 @@ def test_following_prints_a_running_evaluation_and_ends_with_the_run(bench, monk
     async def play(lab):
         running = asyncio.ensure_future(attempt(lab, 5))
         await eventually(staging.started)
-        followers.append(bench.start("prax", "logs", "t", "-f"))
+        followers.append(bench.start_prax("logs", "t", "-f"))
         assert await asyncio.to_thread(followers[0].stdout.readline) == "began 5\n"
         staging.release(5)
         await running

@@ -22,7 +22,7 @@ def timeless(rows):
 
 def test_a_run_commits_chained_generations_beats_the_baseline_and_can_be_extended(bench):
     task = bench.task(cohort={"peers": 3, "experiments_per_peer": 5}, confirmation={"repeats": 2})
-    run = bench.prax("run", task, "--generations", 2)
+    run = bench.run("prax", "run", task, "--generations", 2)
     folder = bench.home / "researches" / "t"
     first_marker = (folder / "gen_0" / "generation_boundary.json").read_bytes()
 

@@ -13,7 +13,6 @@ from praxist_pipeline.assets.stages import STAGES
 from praxist_pipeline.missions.ledger import spent
 from praxist_pipeline.reports.tables import findings
 from praxist_pipeline.reports.verification import verify
-from tests.cohort.doomed import start_run
 from tests.cohort.staging import Staging
 from tests.workbench import Workbench, wait_for
 
@@ -93,10 +92,10 @@ def assert_resumes_as_if_unbroken(staging, task, unbroken):
 @pytest.mark.parametrize(("place", "name", "when", "nth"), [*AT_THE_SEAMS, *AT_EVERY_STAGE])
 def test_a_kill_at_a_chosen_step_changes_nothing(staging, unbroken, place, name, when, nth):
     task = crash_task(staging)
-    run = start_run(staging.bench, task, "--generations", GENERATIONS, kill_at=(place, name, when, nth))
-    run.join()
+    run = staging.bench.start_prax("run", task, "--generations", GENERATIONS, kill_at=(place, name, when, nth))
+    run.wait()
 
-    assert run.exitcode == -signal.SIGKILL
+    assert run.returncode == -signal.SIGKILL
     assert_resumes_as_if_unbroken(staging, task, unbroken)
 
 
@@ -105,25 +104,25 @@ def test_a_kill_at_a_random_moment_changes_nothing(staging, unbroken, seed):
     task, chance = crash_task(staging), random.Random(seed)
     # Counted in evaluations, so that the moments cover the whole run on a machine of any speed.
     lines, delay = chance.randrange(2 * len(unbroken[0]) - 2), chance.choice([0, 0.05, 0.6]) * chance.random()
-    run = start_run(staging.bench, task, "--generations", GENERATIONS)
+    run = staging.bench.start_prax("run", task, "--generations", GENERATIONS)
     wait_for(lambda: len(staging.log()) > lines)
     time.sleep(delay)
     run.kill()
-    run.join()
+    run.wait()
 
     assert_resumes_as_if_unbroken(staging, task, unbroken)
 
 
 def test_a_second_run_names_the_owner_and_after_its_death_adopts_its_evaluations_in_their_slots(staging, bench):
     task = staging.task(held=["all"], cohort={"peers": 3, "experiments_per_peer": 1, "parallel_evaluations": 2})
-    first = bench.start("prax", "run", task, "--generations", 1)
+    first = bench.start_prax("run", task, "--generations", 1)
     wait_for(lambda: len(staging.started()) == 2)
 
     assert f"prax run (process {first.pid}" in bench.prax("run", task, "--generations", 1, exits=1).stderr
     first.kill()
     first.wait()
     seconds_before = bench.research().generation(0).active_seconds
-    second = bench.start("prax", "run", task, "--generations", 1)
+    second = bench.start_prax("run", task, "--generations", 1)
     active_seconds = wait_for(lambda: (now := bench.research().generation(0).active_seconds) > seconds_before and now)
     assert len(staging.started()) == 2
 
@@ -136,7 +135,7 @@ def test_a_second_run_names_the_owner_and_after_its_death_adopts_its_evaluations
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)
 def test_an_interrupt_cancels_attempts_keeps_checkpoints_and_uses_no_retry(staging, bench, number):
     task = staging.task(held=["all"], cohort={"peers": 1, "experiments_per_peer": 1}, evaluator={"max_retries": 0})
-    run = bench.start("prax", "run", task, "--generations", 1)
+    run = bench.start_prax("run", task, "--generations", 1)
     wait_for(staging.started)
     run.send_signal(number)
     _, stderr = run.communicate()
@@ -154,9 +153,9 @@ def test_an_interrupt_cancels_attempts_keeps_checkpoints_and_uses_no_retry(stagi
 
 def test_stop_closes_in_order_commits_and_ends_the_run(staging, bench):
     task = staging.task(held=["all"], cohort={"peers": 2, "parallel_evaluations": 1})
-    run = bench.start("prax", "run", task)
+    run = bench.start_prax("run", task)
     wait_for(staging.started)
-    stop = bench.start("prax", "stop", "t")
+    stop = bench.start_prax("stop", "t")
     wait_for(staging.signal("CLOSING_SIGNAL").exists)
     staging.release("everything")
 

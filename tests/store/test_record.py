@@ -20,6 +20,11 @@ def test_the_migrations_make_exactly_the_tables(bench_on_each_database):
         assert compare_metadata(context, all_tables()) == []
 
 
+def test_sqlite_is_told_to_flush_every_commit(bench):
+    with bench.store.engine.connect() as connection:
+        assert connection.info["synchronous"] == 2  # as it was before the tests turned it off
+
+
 def test_awkward_text_from_an_evaluator_is_stored_and_committed(bench_on_each_database):
     bench = bench_on_each_database
     awkward = """    if p["x"] > 0: raise ValueError("nul \\x00 é \\ud83d")

@@ -206,7 +206,7 @@ def test_a_killed_run_resumes_mid_conversation_with_the_same_prompt_and_repeats_
 
     with ScriptedModel(script) as model:
         task = model_task(bench, model.runtime(), experiments=4)
-        run = bench.start("prax", "run", task, "--generations", 1)
+        run = bench.start_prax("run", task, "--generations", 1)
         wait_for(lambda: len(model.requests) == 3 or run.poll() is not None)
         run.kill()
         run.wait()
