@@ -15,7 +15,7 @@ from praxist_pipeline.errors import InvalidInput
 from praxist_pipeline.evaluation.capacity import memory_bytes
 from praxist_pipeline.evaluation.isolation import require_isolation
 from praxist_pipeline.evaluation.jobs import Job, Outcome
-from praxist_pipeline.evaluation.local import attempt_files, disk_full, request_for, settled
+from praxist_pipeline.evaluation.local import disk_full, request_for, settled
 from praxist_pipeline.evaluation.outcomes import log_tail, outcome_of
 from praxist_pipeline.evaluation.owner import folders
 from praxist_pipeline.evaluation.owner.record import AttemptFiles, Record
@@ -64,7 +64,7 @@ async def run_agent(
     try:
         with _own_folder(frozen) as folder:
             job = Job(secrets.token_hex(4), frozen, parent, folder, timeout_seconds=seconds)
-            files = attempt_files(job)
+            files = job.files
             paths = {name: os.path.join(files.exchange, file) for name, file in EXCHANGED.items()}
             os.makedirs(files.exchange)
             Path(paths["prompt"]).write_text(prompt, "utf-8", "replace")

@@ -24,7 +24,6 @@ from praxist_pipeline.evaluation.jobs import Capacity, Job, Outcome
 from praxist_pipeline.evaluation.local import (
     POLL_SECONDS,
     LocalExecutor,
-    attempt_files,
     disk_full,
     request_cancel,
 )
@@ -81,12 +80,12 @@ class ClusterExecutor:
         return await self._see_through(job, start=False)
 
     async def cancel(self, job: Job) -> None:
-        request_cancel(attempt_files(job))
+        request_cancel(job.files)
         if job.token in self._wakers:
             self._wakers[job.token].set()
 
     def forget(self, job: Job) -> None:
-        _placement(attempt_files(job)).unlink(missing_ok=True)
+        _placement(job.files).unlink(missing_ok=True)
         self._records.forget(job)
 
     async def close(self) -> None:
@@ -95,7 +94,7 @@ class ClusterExecutor:
             await link.close()
 
     async def _see_through(self, job: Job, *, start: bool) -> Outcome:
-        files = attempt_files(job)
+        files = job.files
         try:
             log = files.claim() if start else None
             start = log is not None

@@ -22,7 +22,7 @@ from praxist_pipeline.errors import Halt
 from praxist_pipeline.evaluation import parcels
 from praxist_pipeline.evaluation.capacity import memory_cap, visible_gpus
 from praxist_pipeline.evaluation.jobs import Job
-from praxist_pipeline.evaluation.local import POLL_SECONDS, attempt_files, request_cancel, settled, start
+from praxist_pipeline.evaluation.local import POLL_SECONDS, request_cancel, settled, start
 from praxist_pipeline.evaluation.owner import folders
 from praxist_pipeline.evaluation.owner.record import AttemptFiles, Record
 from praxist_pipeline.files import digest_bytes, write_atomically
@@ -168,7 +168,7 @@ async def attempt(order: Order) -> Report:
     job = Job(
         "attempt", frozen, order.changes, folder, order.stage, order.seed, (), order.scratch, order.timeout_seconds
     )
-    files, vanished = attempt_files(job), ""
+    files, vanished = job.files, ""
     cap = memory_cap(frozen.task, order.slots, order.memory_bytes)
     if (log := files.claim()) is not None:
         try:

@@ -1,12 +1,15 @@
 """What the scheduler asks of an executor, and what it gets back."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from praxist_pipeline.evaluation.owner.record import AttemptFiles
 from praxist_pipeline.task.freezing import FrozenTask
 from praxist_pipeline.task.trees import FileRef
 
@@ -32,6 +35,10 @@ class Job:
     """A shell command to run in the variant instead of the evaluator. It sees no task folder or private file."""
     timeout_seconds: float | None = None
     """Default: the evaluator's."""
+
+    @cached_property
+    def files(self) -> AttemptFiles:
+        return AttemptFiles(os.path.realpath(self.folder), self.token)
 
 
 class Ending(StrEnum):

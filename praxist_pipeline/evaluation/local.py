@@ -29,7 +29,7 @@ class LocalExecutor:
         task, vanished = job.frozen.task, ""
         cap = memory_cap(task, local_capacity(task).slots)
         try:
-            if (log := attempt_files(job).claim()) is not None:
+            if (log := job.files.claim()) is not None:
                 vanished = await start(job, log, cap)
         except OSError as error:
             return disk_full(job.frozen, error)
@@ -39,7 +39,7 @@ class LocalExecutor:
         return await self._outcome(job, "")
 
     async def cancel(self, job: Job) -> None:
-        request_cancel(attempt_files(job))
+        request_cancel(job.files)
 
     def forget(self, job: Job) -> None:
         forget_attempt(job)
@@ -48,16 +48,12 @@ class LocalExecutor:
         """Warm processes stay for the next generation. They end when idle, or with this process."""
 
     async def _outcome(self, job: Job, vanished: str) -> Outcome:
-        files = attempt_files(job)
+        files = job.files
         try:
             record, summary = await settled(files, vanished)
         except OSError as error:
             return disk_full(job.frozen, error)
         return outcome_of(record, summary, log_tail(files.log), job.frozen, purpose_of(job))
-
-
-def attempt_files(job: Job) -> AttemptFiles:
-    return AttemptFiles(os.path.realpath(job.folder), job.token)
 
 
 def purpose_of(job: Job) -> Purpose:
@@ -69,7 +65,7 @@ def request_for(job: Job, values: Mapping[str, str] | None = None) -> Request:
     if values is None:
         values = {"stage": job.stage, "seed": str(job.seed)} if job.scratch is None else {"scratch": job.scratch}
     return Request(
-        folder=os.path.realpath(job.folder),
+        folder=job.files.folder,
         token=job.token,
         changes={
             path: (str(frozen.folder.blob(ref.digest).absolute()), ref.executable) if ref else None
@@ -118,7 +114,7 @@ async def settled(files: AttemptFiles, vanished: str = "") -> tuple[Record, byte
 
 
 def forget_attempt(job: Job) -> None:
-    files = attempt_files(job)
+    files = job.files
     for path in (files.outcome, files.cancel):
         folders.remove(path)
     with contextlib.suppress(FileNotFoundError):
@@ -126,13 +122,7 @@ def forget_attempt(job: Job) -> None:
             os.unlink(files.log)
     with contextlib.suppress(OSError):
         os.rmdir(files.root)
-    with contextlib.suppress(FileNotFoundError):
-        # A later attempt may already be using the two shared folders.
-        others = set(os.listdir(job.folder)) - {"output", "checkpoint", job.token}
-        if not any(AttemptFiles(str(job.folder), token).running() for token in others):
-            for folder in (files.output, files.checkpoint, job.folder):
-                with contextlib.suppress(OSError):
-                    os.rmdir(folder)
+        os.rmdir(files.folder)
 
 
 def disk_full(frozen: FrozenTask, error: OSError) -> Outcome:

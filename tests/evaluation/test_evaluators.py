@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import pytest
 
 from praxist_pipeline.errors import InvalidInput
 from praxist_pipeline.evaluation import capacity
+from praxist_pipeline.evaluation.capacity import visible_gpus
 from praxist_pipeline.evaluation.jobs import Capacity
 from praxist_pipeline.evaluation.preloading import modules_to_preload
 from tests.evaluation.tasks import COMMAND, FUNCTION, evaluate, found, frozen_task, job_for, run, stored, write_files
@@ -325,3 +327,28 @@ def test_file_that_a_function_leaves_open_is_written_out(tmp_path):
 
     assert run(job).error is None
     assert (job.folder / "output/curve").read_text() == "0.5"
+
+
+@pytest.mark.soak
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+def test_pytorch_trains_with_loader_workers_on_a_gpu_if_there_is_one(tmp_path):
+    evaluator = """
+        import os, torch
+        def evaluate(variant, stage, seed):
+            device = "cuda" if os.environ["CUDA_VISIBLE_DEVICES"] else "cpu"
+            model = torch.nn.Linear(1, 1).to(device)
+            start, optimizer = model.weight.item(), torch.optim.SGD(model.parameters(), 0.3)
+            for x in torch.utils.data.DataLoader(torch.randn(2000, 1), batch_size=50, num_workers=2):
+                optimizer.zero_grad()
+                (model(x.to(device)) - 3 * x.to(device)).square().mean().backward()
+                optimizer.step()
+            torch.save(model.state_dict(), os.environ["PRAX_OUTPUT"] + "/model.pt")
+            return {"found": [start, model.weight.item()]}
+    """
+    gpus = visible_gpus()[:1]
+    frozen = frozen_task(tmp_path, {**FUNCTION, "resources": {"gpus": len(gpus)}}, {"evaluate.py": evaluator})
+
+    first, second = (found(evaluate(frozen, gpus=gpus)) for _ in range(2))
+
+    assert first[0] != second[0]
+    assert [first[1], second[1]] == pytest.approx([3, 3], abs=0.01)

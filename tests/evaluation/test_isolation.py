@@ -192,3 +192,14 @@ def test_without_landlock_only_search_tasks_run_unasked(tmp_path, monkeypatch):
     require_isolation(frozen_task(tmp_path, **agent, isolation={"enabled": False}).task)
     with pytest.raises(InvalidInput, match="enabled: false"):
         evaluate(frozen_task(tmp_path, **agent))
+
+
+def test_evaluation_gets_no_right_to_what_an_earlier_one_in_its_slot_left(tmp_path):
+    frozen = frozen_task(tmp_path)
+    found(evaluate(frozen))
+    for folder in ("output", "checkpoint"):
+        found(evaluate(frozen, f"({folder} / 'model').write_text('weights')", result=folder))
+        left = frozen.folder.result(folder) / folder / "model"
+
+        assert found(evaluate(frozen, f"{READS}\nfound = reads({str(left)!r})")) is None
+        assert left.read_text() == "weights"

@@ -213,7 +213,7 @@ def test_kept_folders_hold_no_way_out(tmp_path):
 
     assert sorted(os.listdir(job.folder / "output")) == ["best", "model"]
     assert os.readlink(job.folder / "output" / "best") == "model"
-    assert not os.listdir(job.folder / "checkpoint") and not outcome.checkpoint_ready
+    assert not (job.folder / "checkpoint").exists() and not outcome.checkpoint_ready
     assert "removed from output" in outcome.log_tail
 
 

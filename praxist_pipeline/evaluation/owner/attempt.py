@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
 import re
 import signal
@@ -40,10 +39,10 @@ class Attempt:
 
     def run(self, channel: socket.socket) -> tuple[Record, bytearray | None]:
         for folder in self._kept:
-            os.makedirs(folder, exist_ok=True)
-            folders.make_plain(folder)
-        if not self._plan.agent:
-            folders.empty(self._files.output)
+            try:
+                os.mkdir(folder)
+            except FileExistsError:
+                (folders.empty if folder == self._files.output else folders.make_plain)(folder)
         ready_before = self._ready_stamp()
         try:
             record = self._run_steps(channel)
@@ -61,6 +60,9 @@ class Attempt:
             record = record._replace(ending="disk_full", cause=DISK_FULL)
             folders.empty(self._kept[0])
         ready = self._ready_stamp() not in (None, ready_before)
+        for folder in self._kept:
+            with contextlib.suppress(OSError):  # it stays if anything was left in it
+                os.rmdir(folder)
         return record._replace(checkpoint_ready=ready, denied=tuple(self._denied)), summary
 
     def _run_steps(self, channel: socket.socket) -> Record:
@@ -93,21 +95,16 @@ class Attempt:
             stack.callback(self._make_plain)
             confinement = None
             if self._sandbox:
-                own = [
-                    self._workspace.variant.root,
-                    *room.folders,
-                    *self._kept,
-                    *([room.view.root] if room.view else []),
-                ]
+                own = [self._workspace.variant.root, *room.folders, *([room.view.root] if room.view else [])]
                 confinement = self._sandbox.confinement(
-                    step, own, room.tmp, self._denied, gpus=bool(self._request.gpus)
+                    step, own, self._kept, room.tmp, self._denied, gpus=bool(self._request.gpus)
                 )
                 stack.callback(confinement.close)
                 stack.callback(self._sandbox.clear_shared_memory)
             start = self._starter(step, room)
             reader, writer = os.pipe()
             stack.callback(os.close, reader)
-            owner, pid = os.getpid(), os.fork()
+            owner, pid = os.getpid(), linux.fork()
             if pid == 0:
                 self._become_the_step(owner, writer, confinement, start)
             os.close(writer)
@@ -143,17 +140,15 @@ class Attempt:
             **{f"PRAX_{name.upper()}": values[name] for name in PATHS[: 1 if self._plan.agent else None]},
             "CUDA_VISIBLE_DEVICES": self._request.gpus,
         }
-        news = {name: value for name, value in environment.items() if _inherited().get(name) != value}
         command = [fill(word) for word in step.command]
         path, _, name = fill(step.function or "").rpartition(":")
         if path:
-            function.prepare(path)
+            function.prepare(path, environment)
 
         def start() -> int:
             os.chdir(folder)
             if not path:
                 return _execute(command, environment)
-            os.environ.update(news)
             return function.call(path, name, values, summary_due=step is self._plan.steps[-1])
 
         return start
@@ -168,7 +163,7 @@ class Attempt:
             if os.getppid() != owner:
                 os._exit(status)
             signal.set_wakeup_fd(-1)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            processes.handle(signal.SIGCHLD, processes.BY_DEFAULT)
             os.dup2(output, 1)
             os.dup2(output, 2)
             if self._plan.agent:
@@ -226,14 +221,9 @@ class Attempt:
         return free < NEARLY_FULL_DISK_BYTES and any(os.strerror(number).encode() in end for number in NO_SPACE)
 
 
-@functools.lru_cache(maxsize=1)
-def _inherited() -> dict[str, str]:
-    return dict(os.environ)
-
-
 def _execute(command: list[str], environment: dict[str, str]) -> int:
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
+        processes.handle(ignored_by_python, processes.BY_DEFAULT)
     try:
         os.execvpe(command[0], command, environment)
     except OSError as error:

@@ -10,6 +10,7 @@ import importlib.machinery
 import io
 import json
 import os
+import random
 import signal
 import sys
 import tempfile
@@ -18,12 +19,14 @@ import traceback
 import types
 from pathlib import Path
 
+from . import processes
 from .linux import libc
 
 CLEAN_UP_SECONDS = 5
 BUFFERED_FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 _flush_c_files = libc.fflush
+_passed_on: dict[str, str] = {}
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
@@ -38,6 +41,7 @@ def _compiled(path: str) -> types.CodeType | None:
 
 def call(path: str, name: str, values: dict[str, str], *, summary_due: bool) -> int:
     """The exit status."""
+    gc.freeze()  # what is there belongs to the owner
     _start_afresh(path)
     try:
         result = getattr(_load(path), name)(Path(values["variant"]), values["stage"], int(values["seed"]))
@@ -70,11 +74,16 @@ def _start_afresh(path: str) -> None:
     tempfile.tempdir = None
 
 
-def prepare(path: str) -> None:
+def prepare(path: str, environment: dict[str, str]) -> None:
     """In the owner, before each fork."""
     _compiled(path)
-    if "numpy.random" in sys.modules:  # `random` reseeds itself
-        sys.modules["numpy.random"].seed(memoryview(os.urandom(16)).cast("I").tolist())
+    tempfile.gettempdir()  # the owner's own, settled before TMPDIR becomes the evaluation's
+    for name, value in environment.items():
+        if _passed_on.get(name) != value:
+            os.environ[name] = _passed_on[name] = value
+    random.seed(int.from_bytes(os.urandom(16), "big"))
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed(random.getrandbits(32))
     if "torch" in sys.modules:
         sys.modules["torch"].default_generator.seed()
 
@@ -97,7 +106,7 @@ def _plain(value: object) -> object:
 
 def _clean_up(status: int) -> None:
     """What Python does at exit, less the slow part. A stuck thread does not hold the result back."""
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(status))
+    processes.handle(signal.SIGALRM, lambda *_: os._exit(status))
     signal.alarm(CLEAN_UP_SECONDS)
     if threading.active_count() > 1:
         threading._shutdown()  # type: ignore[attr-defined]

@@ -16,6 +16,7 @@ O_PATH, O_TMPFILE = 0o10000000, 0o20000000
 libc = ctypes.CDLL(None, use_errno=True)
 _syscall = libc.syscall
 _prctl = libc.prctl if IS_LINUX else None
+_fork = ctypes.PyDLL(None, use_errno=True).fork
 
 
 def checked(result: int) -> int:
@@ -27,6 +28,11 @@ def checked(result: int) -> int:
 
 def syscall(*arguments: object) -> int:
     return checked(_syscall(*[ctypes.c_long(word) if isinstance(word, int) else word for word in arguments]))
+
+
+def fork() -> int:
+    """For a process with one thread. Python's own fork repairs the locks of others, at half the cost of the call."""
+    return checked(_fork())
 
 
 def prctl(option: int, value: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import contextlib
 import os
 import resource
@@ -10,6 +11,8 @@ import signal
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 RLIMIT_LOCKS = 10
 LARGE_PRIME = (1 << 62) - 57
+# As signal.signal, less its enums: in a fork, each page that Python touches must be copied.
+handle, BY_DEFAULT = _signal.signal, _signal.SIG_DFL
 _LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
 
 

@@ -34,6 +34,7 @@ class Record(NamedTuple):
 
 class AttemptFiles:
     def __init__(self, folder: str, token: str) -> None:
+        self.folder = folder
         self.output = f"{folder}/output"
         self.checkpoint = f"{folder}/checkpoint"
         self.root = f"{folder}/{token}"

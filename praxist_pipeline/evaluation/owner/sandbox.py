@@ -16,7 +16,8 @@ from .messages import NOTHING, Plan, Step, attached, receive
 
 SHARED_MEMORY = "/dev/shm"
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
-REOPEN_SECONDS = 2
+# A rule does not follow a file that is replaced, and each use leaves dead rules that every later step must copy.
+RULES_LAST_SECONDS, RULES_LAST_USES = 2, 32
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
 MS_NOSUID, MS_REC, MS_SLAVE = 2, 0x4000, 0x80000
 CAPABILITIES_VERSION, CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
@@ -28,7 +29,7 @@ class Confinement:
     def __init__(self, rules: landlock.Ruleset, calls: seccomp.Filter, broker: Callable[[int], Broker]) -> None:
         self._rules, self._calls, self._broker = rules, calls, broker
         self._owner_end, self._child_end = socket.socketpair()
-        self._descriptors = [rules.descriptor]
+        self._descriptors: list[int] = []
         # Root keeps its reach over other users' files, within the rules: mounted data seldom belongs to root.
         kept = CAP_DAC_OVERRIDE if os.geteuid() == 0 else 0
         self._header = ctypes.create_string_buffer(struct.pack("Ii", CAPABILITIES_VERSION, 0))
@@ -58,6 +59,34 @@ class Confinement:
             os.close(descriptor)
 
 
+class StepRules:
+    """Rules cannot be taken back, so a step's ruleset serves again only once the last attempt's folders are gone."""
+
+    def __init__(self, plan: Plan, rights: list[tuple[str, int]], writable: tuple[str, ...]) -> None:
+        self.ruleset = landlock.Ruleset(plan.landlock, network=plan.network)
+        self.ruleset.allow([*rights, *((path, landlock.WRITE) for path in writable)])
+        self._writable, self._made, self._uses = writable, time.monotonic(), 0
+        self._admitted: list[int] = []
+
+    def can_serve(self, writable: tuple[str, ...]) -> bool:
+        is_fresh = self._uses < RULES_LAST_USES and time.monotonic() - self._made < RULES_LAST_SECONDS
+        return is_fresh and writable == self._writable and not any(os.fstat(held).st_nlink for held in self._admitted)
+
+    def admit(self, kept: list[str]) -> None:
+        self._let_go()
+        self._uses += 1
+        for folder in kept:
+            self._admitted.append(self.ruleset.allow_and_hold(f"{folder}/", landlock.WRITE))
+
+    def close(self) -> None:
+        self._let_go()
+        os.close(self.ruleset.descriptor)
+
+    def _let_go(self) -> None:
+        while self._admitted:
+            os.close(self._admitted.pop())
+
+
 class Sandbox:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -67,7 +96,7 @@ class Sandbox:
         self.shared_memory = SHARED_MEMORY if private else None
         """Set where no one else shares it."""
         self._rights = {step.name: self._rights_of(step) for step in plan.steps}
-        self._held: dict[str, tuple[float, landlock.Rules]] = {}
+        self._rules: dict[str, StepRules] = {}
 
     def _rights_of(self, step: Step) -> list[tuple[str, int]]:
         own = ("/dev/ptmx", "/dev/pts/", f"{SHARED_MEMORY}/") if self.shared_memory else ()
@@ -78,26 +107,20 @@ class Sandbox:
             *((path, landlock.READ_DIR) for path in step.listable),
         ]
 
-    def _held_open(self, step: str) -> landlock.Rules:
-        """Opened anew now and then, since a rule does not follow a file that is replaced."""
-        if step in self._held and time.monotonic() - self._held[step][0] > REOPEN_SECONDS:
-            self._held.pop(step)[1].close()
-        if step not in self._held:
-            rules = landlock.Rules(self._plan.landlock, self._rights[step][: landlock.BATCH])
-            self._held[step] = time.monotonic(), rules
-        return self._held[step][1]
-
-    def confinement(self, step: Step, own: list[str], tmp: str, denied: list[str], *, gpus: bool) -> Confinement:
-        rules = landlock.Ruleset(self._plan.landlock, network=self._plan.network)
-        writable = [f"{folder}/" for folder in own]
-        lasting = self._rights[step.name]
-        rules.add(self._held_open(step.name))
-        rules.allow(lasting[landlock.BATCH :])
-        rules.allow([(path, landlock.WRITE) for path in (*writable, *(self._plan.devices if gpus else ()))])
-        writable += step.writable
-        if self.shared_memory:
-            writable.append(self.shared_memory)
-        return Confinement(rules, self._filters[gpus], lambda listener: Broker(listener, writable, tmp, denied))
+    def confinement(
+        self, step: Step, room: list[str], kept: list[str], tmp: str, denied: list[str], *, gpus: bool
+    ) -> Confinement:
+        """The `room` folders last from one attempt to the next, and the `kept` ones are this attempt's alone."""
+        own = [f"{folder}/" for folder in room]
+        lasting = (*own, *(self._plan.devices if gpus else ()))
+        rules = self._rules.pop(step.name, None)
+        if rules and not rules.can_serve(lasting):
+            rules.close()
+            rules = None
+        rules = self._rules[step.name] = rules or StepRules(self._plan, self._rights[step.name], lasting)
+        rules.admit(kept)
+        writable = [*own, *kept, *step.writable, *filter(None, [self.shared_memory])]
+        return Confinement(rules.ruleset, self._filters[gpus], lambda listener: Broker(listener, writable, tmp, denied))
 
     def clear_shared_memory(self) -> None:
         if self.shared_memory:
