@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCHMARKS ?= $(filter-out __init__,$(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py))))
 
+# Tests start hundreds of processes, which would each compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-live soak lint bench migration constraints
 
 demo: .venv/core
