@@ -1,12 +1,13 @@
 """What a stage is, and running one at most once per generation."""
 
-import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
 import pandera.pandas as pa
+from pydantic_core import to_json
 
 from praxist_pipeline.errors import Halt, InvalidInput, WrongState
 from praxist_pipeline.evidence.schemas import violations
@@ -15,7 +16,7 @@ from praxist_pipeline.home import partition_key
 from praxist_pipeline.reports.status_file import write_status_file
 from praxist_pipeline.resources.generation import Generation
 from praxist_pipeline.store.codec import plain, typed
-from praxist_pipeline.store.tables.lifecycle import ReceiptRow
+from praxist_pipeline.store.receipts import finished_stages, read_receipt, save_receipt
 from praxist_pipeline.task.schema import Task
 
 PREVIEW_ROWS = 12
@@ -73,43 +74,32 @@ def stage(
 
 
 def run_stage(stage: Stage, generation: Generation, stages: Mapping[str, Stage]) -> Receipt | None:
-    generation.scope.wait_for_turn(generation.name, generation.number)
-    committed = generation.research.committed() > generation.number
-    earlier = _receipt(generation, stage.name)
-    if earlier and (stage.runs == "once" or (committed and stage.runs == "until committed")):
-        return earlier
+    committed = generation.scope.wait_for_turn(generation.name, generation.number)
+    research, number = generation.research, generation.number
+    finished = finished_stages(research, number)
+    if stage.name in finished and (stage.runs == "once" or (committed and stage.runs == "until committed")):
+        return typed(Receipt, read_receipt(research, number, stage.name))
     if not committed:
-        _require_upstream(stage, generation, stages)
+        _require_upstream(stage, generation, stages, finished)
     try:
         result = stage.body(generation)
     except (Halt, InvalidInput) as fault:
         if not committed:  # a run that the daemon launched has no terminal, so its team learns the cause here
-            generation.research.update_generation(generation.number, halted=str(fault))
-            write_status_file(generation.research)
+            research.update_generation(number, halted=str(fault))
+            write_status_file(research)
         raise
     if result is None:
         return None
     receipt = _receipt_for(result, violations(stage.schema(generation.task), result.table) if stage.schema else [])
     if not receipt.violations and stage.runs != "always":
-        with generation.research.store.write() as session:
-            session.merge(
-                ReceiptRow(
-                    research=generation.name, generation=generation.number, stage=stage.name, report=plain(receipt)
-                )
-            )
+        save_receipt(research, number, stage.name, plain(receipt))
     return receipt
 
 
-def _receipt(generation: Generation, name: str) -> Receipt | None:
-    with generation.research.store.read() as session:
-        row = session.get(ReceiptRow, (generation.name, generation.number, name))
-    return None if row is None else typed(Receipt, row.report)
-
-
-def _require_upstream(stage: Stage, generation: Generation, stages: Mapping[str, Stage]) -> None:
+def _require_upstream(stage: Stage, generation: Generation, stages: Mapping[str, Stage], finished: set[str]) -> None:
     """Also what makes a failed check block the boundary when someone materializes the boundary alone."""
     for name in stage.after:
-        if _receipt(generation, name) is None and stages[name].wanted(generation.research.task(generation.number)):
+        if name not in finished and stages[name].wanted(generation.research.task(generation.number)):
             raise WrongState(
                 f"{stage.name} needs {name} of {partition_key(generation.number)}, which has not been materialized "
                 "or failed its check. Materialize the whole group."
@@ -118,18 +108,18 @@ def _require_upstream(stage: Stage, generation: Generation, stages: Mapping[str,
 
 def _receipt_for(result: StageResult, found: list[str]) -> Receipt:
     table = result.table
-    preview = json.loads(table.head(PREVIEW_ROWS).to_json(orient="records"))
+    names, rows = [*map(str, table.columns)], table.to_numpy(dtype=object).tolist()
     return Receipt(
-        version=result.version or digest_bytes(table.to_csv(index=False, errors="replace").encode(errors="replace")),
-        rows=len(table),
-        columns={str(name): str(kind) for name, kind in table.dtypes.items()},
-        preview=[{name: _brief(value) for name, value in row.items()} for row in preview],
+        version=result.version or digest_bytes(to_json([names, rows])),
+        rows=len(rows),
+        columns=dict(zip(names, map(str, table.dtypes), strict=True)),
+        preview=[dict(zip(names, map(_brief, row), strict=True)) for row in rows[:PREVIEW_ROWS]],
         facts=dict(result.facts),
         violations=found,
     )
 
 
 def _brief(value: object) -> object:
-    return (
-        value[: PREVIEW_CHARACTERS - 1] + "…" if isinstance(value, str) and len(value) > PREVIEW_CHARACTERS else value
-    )
+    if isinstance(value, str) and len(value) > PREVIEW_CHARACTERS:
+        return value[: PREVIEW_CHARACTERS - 1] + "…"
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,5 +1,6 @@
 """`prax run`: the asset graph, one Dagster run per generation, in this process."""
 
+import gc
 import logging
 
 import dagster as dg
@@ -66,12 +67,14 @@ class _Launcher:
 
     def run_generations(self, generations: int) -> str | None:
         """Returns why the research is barren, if that ended the run."""
-        research = self.research
+        research, first = self.research, self.research.committed()
         while (number := research.committed()) < generations and not self.scope.is_stopped(research):
             if research.generation(number).context is None and (spent := why_budget_is_spent(self.lease)):
                 logger.warning(spent)
                 break
             self._materialize(number)
+            if number == first:  # what is loaded by now stays, so no later collection need look at it
+                gc.freeze()
             if research.committed() == number:
                 logger.info("Generation %d has no work left and stays open until the next is started.", number)
                 break

@@ -22,6 +22,16 @@ class EventLog(ConsolidatedSqliteEventLogStorage):
         with self._engine.begin() as connection:
             yield connection
 
+    def has_table(self, table_name: str) -> bool:
+        """Asked for every event. A table that is there stays there."""
+        if table_name not in self._tables_seen and super().has_table(table_name):
+            self._tables_seen.add(table_name)
+        return table_name in self._tables_seen
+
+    @cached_property
+    def _tables_seen(self) -> set[str]:
+        return set()
+
     # Dagster's own watcher waits for the file to change, which on an open connection only a checkpoint does.
     @cached_property
     def _watcher(self) -> SqlPollingEventWatcher:

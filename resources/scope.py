@@ -10,6 +10,7 @@ from pathlib import Path
 from praxist_pipeline.errors import WrongState
 from praxist_pipeline.evaluation.executors import executor_for
 from praxist_pipeline.evaluation.jobs import Executor
+from praxist_pipeline.garbage import collect_rarely
 from praxist_pipeline.home import partition_key
 from praxist_pipeline.missions.researches import establish, take_settings
 from praxist_pipeline.store.database import Store
@@ -39,6 +40,9 @@ class RunScope:
     _researches: dict[str, Research] = field(default_factory=dict)
     _sources: dict[str, TaskSource] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        collect_rarely()
+
     def research(self, name: str, task_folder: Path | None = None) -> Research:
         if name not in self._researches:
             if task_folder:
@@ -61,13 +65,13 @@ class RunScope:
                 lease.research = self._researches[name] = take_settings(lease.research, self._sources[name])
         return self.leases[name]
 
-    def wait_for_turn(self, name: str, generation: int) -> None:
-        """Returns once this run owns the research with `generation` next, or another has committed that."""
+    def wait_for_turn(self, name: str, generation: int) -> bool:
+        """Until this run owns the research with `generation` next, or that is committed. True if it is."""
         research, told = self._researches[name], False
         while True:
             other, alive = (None, False) if name in self.leases else current_lease(research)
             if (committed := research.committed()) > generation:
-                return
+                return True
             if committed < generation and not (other and alive and other.through >= generation - 1):
                 start = f", starting with {partition_key(committed)}" if committed < generation - 1 else ""
                 raise WrongState(
@@ -77,8 +81,9 @@ class RunScope:
             try:
                 if other and alive:
                     raise Busy(other)
+                if name in self.leases:
+                    return False
                 self.take_lease(name, generation)
-                return
             except Busy as busy:
                 if not told:
                     logger.info("%s Waiting for it.", busy)

@@ -1,8 +1,5 @@
 """Arguments that several commands share."""
 
-import atexit
-import gc
-import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,11 +32,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="For programs.")]
 def existing_store() -> "Store | None":
     from praxist_pipeline.store.database import Store
 
-    # Python's last collection takes a fifth of a short command's time. All that needs it is closing the database.
-    if store := Store.existing():
-        atexit.register(gc.freeze)
-        weakref.finalize(store, store.engine.dispose)
-    return store
+    return Store.existing()
 
 
 def named_research(name: str) -> "Research":

@@ -1,5 +1,6 @@
 """The prax command. Each command imports what it needs when it runs, so that the others stay quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -24,6 +25,7 @@ from praxist_pipeline.cli import (
 )
 from praxist_pipeline.cli.terminal import say
 from praxist_pipeline.errors import PraxError, explained
+from praxist_pipeline.garbage import collect_rarely
 
 app = typer.Typer(
     name="prax",
@@ -40,8 +42,8 @@ for module in (*_WORKING, showing, verifying, exporting, report, ui, team, peopl
 
 
 def main() -> None:
-    # Importing makes many objects and no garbage, so the collector need not look so often.
-    gc.set_threshold(500_000, 3, 3)
+    collect_rarely()
+    atexit.register(gc.freeze)  # or the last collection takes a fifth of a short command's time
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

@@ -32,15 +32,20 @@ class SearchBudget:
         self._started = experiments_started(research) if task.budget.experiments else 0
         self._seconds = spent(research).evaluator_ms / 1000
         self._stage_seconds: dict[str, tuple[float, int]] = defaultdict(lambda: (0.0, 0))
-        baseline = baseline_evidence(research, task)
-        self._baseline_seconds = baseline.result.seconds if baseline else 0.0
+        self._baseline_seconds, best_seconds = seconds_of_the_arms(research, task)
+        self._best_seconds = max(self._baseline_seconds, best_seconds)
         self._repeats = planned_repeats(task, research.row().planned, self._baseline_seconds)
-        timed = task.budget.evaluator_seconds or task.budget.wall_seconds
-        self._best_seconds = max(self._baseline_seconds, seconds_of_the_best(research, task) if timed else 0.0)
         self.experiments_for_the_generation: int | None = None
         if task.budget.experiments:
             own = experiments_started(research, RESULT.generation == research.committed(), RESULT.kind == "experiment")
             self.experiments_for_the_generation = task.budget.experiments - 2 * self._repeats - self._started + own
+
+    @classmethod
+    def admits_a_generation(cls, lease: Lease, task: Task) -> bool:
+        if not (task.budget.experiments or task.budget.evaluator_seconds or task.budget.wall_seconds):
+            return True
+        budget = cls(lease, task)
+        return budget.admits(task.evaluator.stages[0], ()) and not budget.out_of_wall_time(task.cohort.peers)
 
     @property
     def _held_seconds(self) -> float:
@@ -76,8 +81,10 @@ class SearchBudget:
         return total / count if count else self._baseline_seconds
 
 
-def seconds_of_the_best(research: Research, task: Task) -> float:
-    frontier = current_frontier(research, task)
-    if frontier is None or frontier.best is None:
-        return 0.0
-    return read_evidence(research, task, RESULT.id == frontier.best.results[0])[0].result.seconds
+def seconds_of_the_arms(research: Research, task: Task) -> tuple[float, float]:
+    """What the baseline and the best took in the search. Only a budget of time needs to know."""
+    if not (task.budget.evaluator_seconds or task.budget.wall_seconds):
+        return 0.0, 0.0
+    baseline, frontier = baseline_evidence(research, task), current_frontier(research, task)
+    best = frontier and frontier.best and read_evidence(research, task, RESULT.id == frontier.best.results[0])[0]
+    return baseline.result.seconds if baseline else 0.0, best.result.seconds if best else 0.0

@@ -6,6 +6,8 @@ import time
 from dataclasses import replace
 from datetime import datetime
 
+from sqlalchemy import bindparam, select
+
 from praxist_pipeline.cohort.baseline import unplanned_result
 from praxist_pipeline.cohort.budget import SearchBudget
 from praxist_pipeline.cohort.scheduler import Scheduler
@@ -15,7 +17,7 @@ from praxist_pipeline.evidence.maturity import Evidence
 from praxist_pipeline.evidence.quorum import Tally
 from praxist_pipeline.evidence.results import Intent, Kind, search_seed
 from praxist_pipeline.missions.ledger import Payer
-from praxist_pipeline.missions.tracks import end_track, is_active, tracks_of
+from praxist_pipeline.missions.tracks import OWN_TRACK, end_track, is_active
 from praxist_pipeline.peers.lab import Event, EventKind, Frozen, Lab
 from praxist_pipeline.store.evidence import FINDING, RESULT, read_evidence, read_findings
 from praxist_pipeline.store.inheritance import read_inheritance
@@ -33,6 +35,17 @@ from praxist_pipeline.store.tables.lifecycle import (
 
 PROGRESS_SECONDS = 2.0
 SAVE_CLOCK_SECONDS = 1.0
+
+_RESEARCH, _GENERATION, _TRACK = (row.table().c for row in (ResearchRow, GenerationRow, TrackRow))
+# What others can change while the generation runs: one row per track.
+_OUTSIDE = (
+    select(_RESEARCH.stop_requested_at, _GENERATION.state.label("generation_state"))
+    .add_columns(_TRACK.number, _TRACK.state, _TRACK.peers)
+    .join(GenerationRow.table(), _GENERATION.research == _RESEARCH.name)
+    .outerjoin(TrackRow.table(), (_TRACK.research == _RESEARCH.name) & (_TRACK.generation == _GENERATION.number))
+    .where(_RESEARCH.name == bindparam("research"), _GENERATION.number == bindparam("generation"))
+    .order_by(_TRACK.number)
+)
 
 logger = logging.getLogger(__name__)
 
@@ -118,10 +131,10 @@ class Cohort:
         return len(self._ended_tracks) == len(self.tracks) and not self._submitted and not self.scheduler.work_of()
 
     def tick(self) -> None:
-        with self.research.store.read() as session:
-            stop_requested_at = session.get_one(ResearchRow, self.research.name).stop_requested_at
-            self.state = GenerationState(session.get_one(GenerationRow, (self.research.name, self.number)).state)
-            tracks = tracks_of(session, self.research.name, self.number)
+        rows = self.research.store.fetch(_OUTSIDE, research=self.research.name, generation=self.number)
+        stop_requested_at, self.state = rows[0].stop_requested_at, GenerationState(rows[0].generation_state)
+        tracks = [row for row in rows if row.number is not None]
+        self.scheduler.has_added_tracks = any(track.number != OWN_TRACK for track in tracks)
         if self.task.rounds == "manual" and self.state is GenerationState.OPEN:
             self._clock_origin = time.monotonic()  # it stays open until someone starts the next
         if stop_requested_at and stop_requested_at > self._requested_at:
@@ -133,7 +146,7 @@ class Cohort:
         self.tally.cohort_size = sum(track.peers for track in tracks) or 1
         self._check_trigger()
         for track in filter(is_active, tracks):
-            self._follow_track(track)
+            self._follow_track(track.number, track.state)
         for steering in self.research.steering(after=self._steering_seen):
             self._steer(steering)
         self._keep_time()
@@ -144,15 +157,17 @@ class Cohort:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _follow_track(self, row: TrackRow) -> None:
-        if row.number not in self.tracks:
+    def _follow_track(self, number: int, state: str) -> None:
+        if number not in self.tracks:
+            with self.research.store.read() as session:
+                row = session.get_one(TrackRow, (self.research.name, self.number, number))
             track = LiveTrack(row, self.scheduler, self.inheritance, self._take_finding, self._retracted)
-            self.tracks[row.number] = track, asyncio.create_task(track.run())
-            self.tracks[row.number][1].add_done_callback(lambda _: self.scheduler.changed.set())
-        if row.state == TrackState.CANCELLING:
-            if not self.tracks[row.number][1].cancelling():
-                self.tracks[row.number][1].cancel()
-            self.scheduler.cancel_track(row.number)
+            self.tracks[number] = track, asyncio.create_task(track.run())
+            self.tracks[number][1].add_done_callback(lambda _: self.scheduler.changed.set())
+        if state == TrackState.CANCELLING:
+            if not self.tracks[number][1].cancelling():
+                self.tracks[number][1].cancel()
+            self.scheduler.cancel_track(number)
 
     def _steer(self, steering: SteeringRow) -> None:
         self._steering_seen = steering.number

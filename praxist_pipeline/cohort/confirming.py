@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from praxist_pipeline.cohort.baseline import unplanned_result
-from praxist_pipeline.cohort.budget import experiments_started, seconds_of_the_best
+from praxist_pipeline.cohort.budget import experiments_started, seconds_of_the_arms
 from praxist_pipeline.cohort.loop import finish_late_work, watched
 from praxist_pipeline.cohort.scheduler import Scheduler
 from praxist_pipeline.evidence.confirmation import Confirmed, outcome_of, planned_repeats
@@ -55,8 +55,7 @@ def next_look(
 
 def _affordable_repeats(research: Research, task: Task, again: bool) -> dict[str, int]:
     """By the budget that limits them, at the pace that the best and the baseline showed in the search."""
-    budget, baseline = task.budget, baseline_evidence(research, task)
-    pair_seconds = max(seconds_of_the_best(research, task) + (baseline.result.seconds if baseline else 0), 1e-3)
+    budget, pair_seconds = task.budget, max(sum(seconds_of_the_arms(research, task)), 1e-3)
     room: dict[str, float] = {}
     if budget.experiments:
         room["experiments"] = (budget.experiments - experiments_started(research)) / 2

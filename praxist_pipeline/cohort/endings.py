@@ -16,8 +16,7 @@ def why_budget_is_spent(lease: Lease) -> str | None:
     closed_by_it = (
         research.generation(last).close_reason == CloseReason.BUDGET and research.task(last).budget == task.budget
     )
-    budget = SearchBudget(lease, task)
-    if closed_by_it or not budget.admits(task.evaluator.stages[0], ()) or budget.out_of_wall_time(task.cohort.peers):
+    if closed_by_it or not SearchBudget.admits_a_generation(lease, task):
         return f"The budget of {research.name} is spent. Raise `budget` in its task to go on."
     return None
 

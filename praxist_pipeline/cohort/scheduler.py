@@ -6,26 +6,24 @@ import shutil
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
-
-from sqlmodel import col, select
 
 from praxist_pipeline.cohort.attempts import record_attempt
 from praxist_pipeline.cohort.budget import SearchBudget
+from praxist_pipeline.cohort.work import Author, Work, payer_for, unfinished_work, work_for
 from praxist_pipeline.errors import DiskFull, PraxError
 from praxist_pipeline.evaluation.jobs import Capacity, Ending, Executor, Job, Outcome
+from praxist_pipeline.evaluation.parcels import filled
 from praxist_pipeline.evidence.maturity import Evidence, assess
 from praxist_pipeline.evidence.results import Kind, Result, Status
 from praxist_pipeline.missions.ledger import Payer, fund_left
 from praxist_pipeline.peers.lab import Frozen
-from praxist_pipeline.store.evidence import RESULT, read_evidence
+from praxist_pipeline.store.evidence import NOT_CONFIRMATION, RESULT, read_evidence
 from praxist_pipeline.store.journal import Journal
 from praxist_pipeline.store.outputs import output_digest
 from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables.base import now
-from praxist_pipeline.store.tables.evidence import AttemptRow
-from praxist_pipeline.store.tables.lifecycle import TrackRow
 from praxist_pipeline.store.tables.money import FundRow
 from praxist_pipeline.store.variants import Variants, save_variant
 from praxist_pipeline.task.freezing import FrozenTask
@@ -34,37 +32,6 @@ from praxist_pipeline.task.variants import Variant
 # An evaluation that takes its owner down this many times in a row is the likely cause.
 MAX_LOST_ATTEMPTS = 4
 HEAD_START_SECONDS = 0.005
-SCRATCH_STAGE = "scratch"
-
-
-@dataclass(eq=False)
-class Work:
-    """An experiment, or a scratch command, from the queue to its end."""
-
-    variant: Variant
-    payer: Payer
-    result: Result | None = None
-    scratch: str | None = None
-    timeout_seconds: float | None = None
-    tracks: set[int | None] = field(default_factory=set)
-    """Whose peers wait for it."""
-    done: asyncio.Event = field(default_factory=asyncio.Event)
-    outcome: Outcome | None = None
-    abandoned: bool = False
-    lost_attempts: int = 0
-
-    @property
-    def protected(self) -> bool:
-        """It was admitted once, so a close lets it finish."""
-        return self.result is not None and self.result.started_at is not None
-
-    @property
-    def stage(self) -> str:
-        return self.result.stage if self.result else SCRATCH_STAGE
-
-    @property
-    def author(self) -> tuple[int | None, int | None]:
-        return self.payer.track, self.result.peer if self.result else None
 
 
 class Scheduler:
@@ -80,10 +47,12 @@ class Scheduler:
         self.budget: SearchBudget | None = None
         self.on_result: Callable[[Evidence], None] = lambda evidence: None
         self.on_budget_spent: Callable[[], None] = lambda: None
-        self.lacks_mature_work: Callable[[tuple[int | None, int | None]], bool] = lambda author: False
+        self.lacks_mature_work: Callable[[Author], bool] = lambda author: False
+        self.has_added_tracks = False
         self._executor = executor
+        self._results_by_variant: dict[str | None, list[Evidence]] = {}
         self._experiments: dict[str, Work] = {}
-        self._turns: Counter[tuple[int | None, int | None]] = Counter()
+        self._turns: Counter[Author] = Counter()
         self._tasks: set[asyncio.Task[None]] = set()
         self._frozen_tracks: set[int | None] = set()
         self._frozen = self._paused = False
@@ -99,6 +68,13 @@ class Scheduler:
     def experiments_affordable(self) -> int | None:
         return self.budget.experiments_for_the_generation if self.budget else None
 
+    def results_of(self, variant: str) -> list[Evidence]:
+        """Remembered, since peers ask after the same few parents and every result passes through here."""
+        if variant not in self._results_by_variant:
+            conditions = RESULT.variant == variant, RESULT.arrival + 0 > 0, NOT_CONFIRMATION
+            self._results_by_variant[variant] = read_evidence(self.research, self.task, *conditions)
+        return self._results_by_variant[variant]
+
     async def evaluate(self, key: str, result: Result, variant: Variant | None, payer: Payer) -> Evidence:
         with self.research.store.write() as session:
             if variant:
@@ -106,6 +82,7 @@ class Scheduler:
             journal = Journal(session, self.research.name)
             is_new = journal.submit(key, result)
             credited = not is_new and journal.credit_if_first(result)
+        self._results_by_variant.pop(result.variant, None)
         if credited and (work := self._experiments.get(result.id)) and work.result:
             progress = {name: getattr(work.result, name) for name in ("started_at", "attempts", "seconds")}
             work.result = replace(result, **progress)
@@ -119,12 +96,12 @@ class Scheduler:
     async def recall(self, result_id: str, payer: Payer) -> Evidence:
         work = self._experiments.get(result_id)
         if work is None:
-            stored = self._stored(result_id)
+            stored = next(iter(read_evidence(self.research, self.task, RESULT.id == result_id)), None)
             if stored and stored.result.status is not Status.UNRESOLVED:
                 return stored
             if stored is None or self.is_frozen(payer.track):
                 raise Frozen("The generation closed before this experiment started.")
-            work = self._enqueue(self._work_for(stored.result))
+            work = self._enqueue(work_for(self.variants, stored.result))
         return await self._result_of(work, payer)
 
     async def scratch(self, variant: Variant, command: str, payer: Payer, timeout_seconds: float) -> Outcome:
@@ -156,22 +133,15 @@ class Scheduler:
 
     def recover(self) -> None:
         """Adopt the attempts that outlived their run, and queue what has none. Nothing starts before a tick."""
-        unsettled = RESULT.sealed_in.is_(None), RESULT.arrival.is_(None), RESULT.started_at.is_not(None)
-        admitted = {item.result.id: item.result for item in read_evidence(self.research, self.task, *unsettled)}
-        query = select(AttemptRow).filter_by(research=self.research.name, sealed_in=None)
-        with self.research.store.read() as session:
-            attempts = session.exec(query.where(col(AttemptRow.ending).is_(None))).all()
-        for attempt in attempts:
-            if result := admitted.pop(attempt.result or "", None):
-                work = self._experiments[result.id] = self._work_for(result)
+        for work, attempt in unfinished_work(self.variants, self.generation):
+            if attempt is None:
+                self._enqueue(work)
+                continue
+            self._follow(work, work.job(self.frozen, attempt.token, tuple(attempt.gpus)), adopted=True)
+            if work.result:
+                self._experiments[work.result.id] = work
             else:  # a scratch command, whose peer will ask again
-                work = Work(self.variants.baseline, self._payer(attempt.generation, attempt.track), scratch="")
-            self._follow(work, self._job(work, attempt.token, tuple(attempt.gpus)), adopted=True)
-            if work.result is None:
                 self._abandon([work])
-        for result in admitted.values():
-            if result.kind is Kind.EXPERIMENT and result.generation <= self.generation:
-                self._enqueue(self._work_for(result))
 
     async def tick(self) -> None:
         """Raises what went wrong in the background."""
@@ -264,7 +234,7 @@ class Scheduler:
             if fund_left(fund) <= 0:
                 self.freeze(work.payer.track)
                 if others := work.tracks - self._frozen_tracks:  # they asked for the same experiment
-                    work.payer = self._payer(work.payer.generation, min(track or 0 for track in others))
+                    work.payer = payer_for(self.research, work.payer.generation, min(track or 0 for track in others))
                 return bool(others) and self._can_pay_for(work)
         return True
 
@@ -273,21 +243,13 @@ class Scheduler:
             work.result = replace(work.result, started_at=now())
             if self.budget:
                 self.budget.count_start()
-        job = self._job(work, secrets.token_hex(12), gpus)
+        job = work.job(self.frozen, secrets.token_hex(12), gpus)
         with self.research.store.write() as session:
             journal = Journal(session, self.research.name)
             journal.start_attempt(job.token, work.payer.generation, work.payer.track or 0, work.result, gpus)
         self.queue.remove(work)
         self._turns[work.author] += 1
         self._follow(work, job, adopted=False)
-
-    def _job(self, work: Work, token: str, gpus: tuple[str, ...]) -> Job:
-        result, folder = work.result, self.research.folder
-        place = folder.result(result.id) if result else folder.root / "scratch" / token
-        stage, seed = (result.stage, result.seed or 0) if result else ("", 0)
-        return Job(
-            token, self.frozen, work.variant.changes, place, stage, seed, gpus, work.scratch, work.timeout_seconds
-        )
 
     # Following an attempt to its end.
 
@@ -308,10 +270,8 @@ class Scheduler:
 
     async def _see_through(self, work: Work, job: Job, adopted: bool) -> None:
         outcome = await (self._executor.adopt(job) if adopted else self._executor.run(job))
-        has_output = (
-            work.result is not None and (job.folder / "output").is_dir() and any((job.folder / "output").iterdir())
-        )
-        outputs = await asyncio.to_thread(output_digest, job.folder / "output") if has_output else None
+        left = filled(job.files.output).get("output") if work.result else None
+        outputs = await asyncio.to_thread(output_digest, left) if left else None
         work.lost_attempts += outcome.ending is Ending.LOST and not adopted
         give_up = work.lost_attempts >= MAX_LOST_ATTEMPTS
         work.result = record_attempt(
@@ -335,6 +295,7 @@ class Scheduler:
             is_late = work.result.kind is Kind.EXPERIMENT and work.result.generation < self.generation
             work.result = replace(work.result, late=is_late)
             del self._experiments[work.result.id]
+            self._results_by_variant.pop(work.result.variant, None)
             # The freed slot is filled before the peer, who may think for a while on this loop, gets its result.
             asyncio.get_running_loop().call_later(HEAD_START_SECONDS if self.queue else 0, work.done.set)
             self.on_result(Evidence(work.result, assess(work.result, self.task)))
@@ -367,17 +328,3 @@ class Scheduler:
             if work in self.running and not work.abandoned:
                 work.abandoned = True
                 self._in_background(self._executor.cancel(self.running[work]))
-
-    # The store.
-
-    def _stored(self, result_id: str) -> Evidence | None:
-        return next(iter(read_evidence(self.research, self.task, RESULT.id == result_id)), None)
-
-    def _work_for(self, result: Result) -> Work:
-        track = result.track if result.kind is Kind.EXPERIMENT else None
-        return Work(self.variants.get(result.variant or ""), self._payer(result.generation, track), result)
-
-    def _payer(self, generation: int, track: int | None) -> Payer:
-        with self.research.store.read() as session:
-            row = None if track is None else session.get(TrackRow, (self.research.name, generation, track))
-        return Payer(self.research.name, generation, track, row.fund if row else None)

@@ -58,6 +58,25 @@ def _enter(session: Session, key: str, kind: Entry, purpose: str, **values: Any)
     return insert_new(session, LedgerRow, key=key, kind=kind.value, purpose=purpose, created_at=now(), **values)
 
 
+_SPEND = SpendRow.table().c
+_TOTALS = [name for name in SpendRow.model_fields if name != "research"]
+_LOCK_SPEND = SpendRow.table().select().where(_SPEND.research == bindparam("of")).with_for_update()
+_ADD_TO_SPEND = (
+    update(SpendRow.table())
+    .where(_SPEND.research == bindparam("of"))
+    .values({name: _SPEND[name] + bindparam(f"more_{name}") for name in _TOTALS})
+)
+
+
+def _lock_spend(session: Session, payer: Payer) -> Any:
+    return session.connection().execute(_LOCK_SPEND, {"of": payer.research}).one()
+
+
+def _add_to_spend(session: Session, payer: Payer, **more: int) -> None:
+    amounts = {f"more_{name}": more.get(name, 0) for name in _TOTALS}
+    session.connection().execute(_ADD_TO_SPEND, {"of": payer.research, **amounts})
+
+
 def _account(session: Session, user: str) -> AccountRow:
     insert_new(session, AccountRow, user=user)
     return session.get_one(AccountRow, user, with_for_update=True)
@@ -116,7 +135,7 @@ def close_fund(session: Session, payer: Payer, purpose: str) -> None:
 
 def reserve(session: Session, key: str, payer: Payer, worst: Cost, limit: Limit, purpose: str) -> None:
     """Hold a call's worst case before it is made. Raises OverBudget."""
-    spend = session.get_one(SpendRow, payer.research, with_for_update=True)
+    spend = _lock_spend(session, payer)
     fund = _fund(session, payer.fund)
     bounds = [
         (False, limit.micro_usd, spend.micro_usd + worst.micro_usd, spend.reserved_micro_usd),
@@ -131,18 +150,9 @@ def reserve(session: Session, key: str, payer: Payer, worst: Cost, limit: Limit,
             if cap is not None and needed + held * for_now > cap:
                 raise OverBudget(fund=of_fund, for_now=for_now)
     if _enter(session, key, Entry.RESERVE, purpose, **vars(payer), **vars(worst)):
-        spend.reserved_micro_usd += worst.micro_usd
-        spend.reserved_tokens += worst.tokens
+        _add_to_spend(session, payer, reserved_micro_usd=worst.micro_usd, reserved_tokens=worst.tokens)
         if fund:
             fund.held_micro_usd += worst.micro_usd
-
-
-_SPEND = SpendRow.table().c
-_ADD_TO_SPEND = (
-    update(SpendRow.table())
-    .where(_SPEND.research == bindparam("of"))
-    .values({column.name: column + bindparam(f"more_{column.name}") for column in _SPEND if column.name != "research"})
-)
 
 
 def settle(
@@ -157,7 +167,7 @@ def settle(
 ) -> None:
     """Charge what an attempt or a call cost, once, and let go of what `reserve` held for it."""
     if payer.fund:
-        session.get_one(SpendRow, payer.research, with_for_update=True)
+        _lock_spend(session, payer)
     fund = _fund(session, payer.fund)
     used = credits = 0
     if fund:
@@ -168,16 +178,16 @@ def settle(
     user = fund.user if fund else None
     if not _enter(session, key, Entry.SETTLE, purpose, user=user, credits=credits, **vars(payer), **vars(cost)):
         return
-    session.flush()
-    more = {
-        "more_micro_usd": cost.micro_usd,
-        "more_tokens": cost.tokens,
-        "more_evaluator_ms": cost.evaluator_ms,
-        "more_reserved_micro_usd": -held.micro_usd,
-        "more_reserved_tokens": -held.tokens,
-        "more_unknown_costs": int(not cost.cost_known),
-    }
-    session.connection().execute(_ADD_TO_SPEND, {"of": payer.research, **more})
+    _add_to_spend(
+        session,
+        payer,
+        micro_usd=cost.micro_usd,
+        tokens=cost.tokens,
+        evaluator_ms=cost.evaluator_ms,
+        reserved_micro_usd=-held.micro_usd,
+        reserved_tokens=-held.tokens,
+        unknown_costs=int(not cost.cost_known),
+    )
     if fund:
         fund.used_micro_usd += used
         fund.held_micro_usd -= held.micro_usd

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from enum import StrEnum
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, Select, func, or_, select
 
 from praxist_pipeline.evaluation.jobs import Ending
 from praxist_pipeline.evidence.findings import Finding, Valence, error_gist
@@ -125,12 +126,14 @@ def _platform_lessons(research: Research, generation: int) -> Iterator[Lesson]:
         yield _lesson(generation, LessonKind.PLATFORM, text, _NUMBER.sub("#", text), track=track)
 
 
-def read_lessons(research: Research, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Lesson]:
-    """The newest first."""
+def _newest_first(research: Research, *conditions: ColumnElement[bool]) -> Select[Any]:
     query = select(*(LESSON[field.name] for field in fields(Lesson)))
-    query = query.where(LESSON.research == research.name, *conditions).order_by(LESSON.generation.desc(), LESSON.id)
-    with research.store.read() as session:
-        return [typed(Lesson, row._asdict()) for row in session.connection().execute(query.limit(limit))]
+    return query.where(LESSON.research == research.name, *conditions).order_by(LESSON.generation.desc(), LESSON.id)
+
+
+def read_lessons(research: Research, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Lesson]:
+    rows = research.store.fetch(_newest_first(research, *conditions).limit(limit))
+    return [typed(Lesson, row._asdict()) for row in rows]
 
 
 def lesson_rows(research: Research) -> list[dict[str, Any]]:
@@ -144,6 +147,7 @@ def copy_lessons(old: Research, new: Research) -> int:
     return _save(new, [replace(lesson, origin=lesson.origin or old.name) for lesson in unlinked])
 
 
+@lru_cache(maxsize=4 * SHORTLIST)
 def _words(text: str) -> list[str]:
     """Cut to five letters, which is stemming enough to match "regularise" with "regularization"."""
     return list(dict.fromkeys(word[:5] for word in re.findall(r"[^\W\d_]{3,}", text[:4000].lower())))
@@ -159,15 +163,15 @@ def relevant_lessons(
     shortlist = {
         lesson.id: lesson
         for condition in (known, known & or_(LESSON.parent.in_(list(parents)), *mentions))
-        for lesson in read_lessons(research, condition, limit=SHORTLIST)
+        for lesson in research.store.fetch(_newest_first(research, condition).limit(SHORTLIST))
     }
     shared = {key: sorted(set(_words(lesson.text)).intersection(wanted)) for key, lesson in shortlist.items()}
     frequency = Counter(word for words in shared.values() for word in words)
 
-    def rank(lesson: Lesson) -> tuple[float, int, str]:
+    def rank(lesson: Any) -> tuple[float, int, str]:
         rarity = sum(math.log(1 + len(shortlist) / frequency[word]) for word in shared[lesson.id])
         # Someone chose to write it, or it can strike any idea.
-        general = lesson.peer is not None or lesson.kind is not LessonKind.NEGATIVE
+        general = lesson.peer is not None or lesson.kind != LessonKind.NEGATIVE
         return -(rarity + 2 * (lesson.parent in parents) + general), -lesson.generation, lesson.id
 
-    return sorted(shortlist.values(), key=rank)[:count]
+    return [typed(Lesson, row._asdict()) for row in sorted(shortlist.values(), key=rank)[:count]]

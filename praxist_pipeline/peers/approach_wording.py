@@ -34,6 +34,8 @@ def _lines(title: str, approaches: list[Approach], task: Task, characters: int) 
 
 def redirection(lab: Lab, key: str) -> str | None:
     """What to do instead, if the claim made under this key was refused."""
+    if not uses_registry(lab):
+        return None
     claims = list_approaches(lab.research, agent_of(lab).owns(), APPROACH.key == key)
     return _redirection(lab, claims[0]) if claims else None
 

@@ -6,24 +6,18 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
-from sqlalchemy import select
-
 from praxist_pipeline.evidence.results import Intent
 from praxist_pipeline.missions.approach_claims import MAX_TITLE_CHARACTERS, Claim, Judge, claim_approach, judge_locally
 from praxist_pipeline.missions.approaches import MAX_TEXT_CHARACTERS, Agent, RegistryRefusal, held_by
 from praxist_pipeline.missions.lessons import record_lesson
 from praxist_pipeline.missions.similarity.embedding import NoEmbeddings
 from praxist_pipeline.missions.similarity.judge import Idea
-from praxist_pipeline.missions.tracks import OWN_TRACK
 from praxist_pipeline.peers.wording import clip
-from praxist_pipeline.store.tables.lifecycle import TrackRow
 
 if TYPE_CHECKING:
     from praxist_pipeline.peers.lab import Lab, Proposal
 
 UNAVAILABLE = "The approach registry has no embedding model on this machine, so work goes on without claims."
-
-_TRACK = TrackRow.table().c
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +30,7 @@ def uses_registry(lab: "Lab") -> bool:
     """Not by default for someone working alone, who then needs no embedding model and pays for no tool."""
     if lab.task.approaches.enabled is not None:
         return lab.task.approaches.enabled
-    if lab.task.rounds == "manual" or lab.track.number != OWN_TRACK:
-        return True
-    added = select(_TRACK.number).filter_by(research=lab.research.name, generation=lab.generation)
-    with lab.research.store.read() as session:
-        return session.connection().scalar(added.where(_TRACK.number != OWN_TRACK).limit(1)) is not None
+    return lab.task.rounds == "manual" or lab.admission.has_added_tracks
 
 
 async def claim(lab: "Lab", key: str, idea: Idea, *, automatic: bool = False) -> Claim:

@@ -41,7 +41,13 @@ class AllowanceUsed(Frozen):
 class Admission(Protocol):
     """The central scheduler, as a peer sees it."""
 
+    has_added_tracks: bool
+    """Whether people have brought tracks of their own to the generation."""
+
     def is_frozen(self, track: int) -> bool: ...
+
+    def results_of(self, variant: str) -> list[Evidence]:
+        """Those that have ended. Confirmation stays out, so that it cannot steer the search."""
 
     def experiments_affordable(self) -> int | None:
         """For all peers together, as it stood when the generation began. None without such a budget."""

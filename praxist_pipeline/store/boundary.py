@@ -1,5 +1,6 @@
 """The evidence that one boundary decides on: its own, and the bounded state that it inherited."""
 
+from bisect import insort
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from praxist_pipeline.store.evidence import (
     boundary_evidence,
     cutoff_of,
     evidence_by_variant,
+    precedence,
     read_findings,
 )
 from praxist_pipeline.store.inheritance import read_inheritance
@@ -52,7 +54,10 @@ class BoundaryView:
         """Of each variant with a new result, and of its parents."""
         results = [item.result for item in self.evidence]
         variants = {digest for result in results for digest in (result.variant, *result.parents) if digest}
-        found = evidence_by_variant(self.research, self.task, variants, up_to=self.cutoff)
+        found = evidence_by_variant(self.research, self.task, variants, up_to=cutoff_of(self.research, self.number - 1))
+        for item in self.evidence:
+            if item.result.variant:
+                insort(found.setdefault(item.result.variant, []), item, key=precedence)
         # A repeat names no parent, yet it is judged against the parent of the result that it repeats.
         repeated = (item for result in results if result.replicate for item in found[result.variant or ""])
         parents = {parent for item in repeated for parent in item.result.parents} - variants

@@ -1,6 +1,7 @@
 """Opening the database, on SQLite or PostgreSQL, and its transactions."""
 
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,7 @@ class Store:
         self.url = url
         self.engine = _postgres(url) if url else _sqlite(home / SQLITE_FILE)
         self._writer = self.engine.execution_options(writes=True)
+        weakref.finalize(self, self.engine.dispose)
         self._migrate()
 
     @classmethod

@@ -9,7 +9,7 @@ from praxist_pipeline.evidence.findings import Edge, Finding
 from praxist_pipeline.evidence.maturity import Assessment, Evidence, Maturity, assess
 from praxist_pipeline.evidence.results import Kind, Result
 from praxist_pipeline.store.codec import typed
-from praxist_pipeline.store.queries import in_chunks, insert_new, replace_rows
+from praxist_pipeline.store.queries import as_dicts, in_chunks, insert_new, replace_rows
 from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables.evidence import AssessmentRow, EdgeRow, FindingRow, ResultRow
 from praxist_pipeline.store.tables.lifecycle import GenerationRow
@@ -31,7 +31,7 @@ _EVIDENCE = (
 def read_evidence(research: Research, task: Task, *conditions: ColumnElement[bool]) -> list[Evidence]:
     """Results in their order of precedence. One that no boundary has assessed yet is judged by the same rule."""
     rows = research.store.fetch(_EVIDENCE.where(RESULT.research == research.name, *conditions))
-    return sorted((_evidence(row._asdict(), task) for row in rows), key=precedence)
+    return sorted((_evidence(row, task) for row in as_dicts(rows)), key=precedence)
 
 
 def precedence(evidence: Evidence) -> tuple[Any, ...]:
@@ -41,7 +41,8 @@ def precedence(evidence: Evidence) -> tuple[Any, ...]:
 
 def _evidence(row: dict[str, Any], task: Task) -> Evidence:
     after_cutoff = None not in (row["arrival"], row["cutoff"]) and row["arrival"] > row["cutoff"]
-    result = typed(Result, {**row, "late": after_cutoff and row["kind"] != Kind.CONFIRMATION})
+    row["late"] = after_cutoff and row["kind"] != Kind.CONFIRMATION
+    result = typed(Result, row)
     if row["assessed_in"] is None:
         return Evidence(result, assess(result, task))
     return Evidence(result, Assessment(row["maturity"] and Maturity(row["maturity"]), row["barred"]))
@@ -79,8 +80,7 @@ def save_assessments(research: Research, generation: int, evidence: Sequence[Evi
 
 def read_findings(research: Research, *conditions: ColumnElement[bool]) -> list[Finding]:
     query = select(FindingRow.table()).where(FINDING.research == research.name, *conditions)
-    with research.store.read() as session:
-        found = [typed(Finding, row._asdict()) for row in session.connection().execute(query)]
+    found = [typed(Finding, row) for row in as_dicts(research.store.fetch(query))]
     return sorted(found, key=lambda finding: (finding.generation, finding.track, finding.peer or 0, finding.id))
 
 
@@ -99,8 +99,7 @@ def publish_finding(research: Research, finding: Finding) -> bool:
 
 def read_edges(research: Research, *conditions: ColumnElement[bool]) -> list[Edge]:
     query = select(EDGE.source, EDGE.target, EDGE.relation).where(EDGE.research == research.name, *conditions)
-    with research.store.read() as session:
-        return sorted(typed(Edge, row._asdict()) for row in session.connection().execute(query))
+    return sorted(typed(Edge, row) for row in as_dicts(research.store.fetch(query)))
 
 
 def save_edges(research: Research, generation: int, edges: Sequence[Edge]) -> None:

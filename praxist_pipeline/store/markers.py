@@ -10,6 +10,7 @@ from sqlmodel import Session
 from praxist_pipeline.errors import Corrupt
 from praxist_pipeline.files import canonical_json, digest_bytes, digest_json, readable_json, write_atomically
 from praxist_pipeline.store.leases import Lease
+from praxist_pipeline.store.queries import as_dicts
 from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables import all_tables
 from praxist_pipeline.store.tables.base import now
@@ -28,7 +29,7 @@ def sealed_tables() -> list[Table]:
 def row_digests(session: Session, table: Table, research: str, sealed_in: int | None) -> dict[str, str]:
     key = key_columns(table)
     rows = session.connection().execute(select(table).filter_by(research=research, sealed_in=sealed_in))
-    return {row_key(row, key): row_digest(row) for row in rows.mappings()}
+    return {row_key(row, key): row_digest(row) for row in as_dicts(rows.all())}
 
 
 def key_columns(table: Table) -> list[str]:
@@ -36,7 +37,7 @@ def key_columns(table: Table) -> list[str]:
 
 
 def row_key(row: Mapping[Any, Any], columns: Iterable[str]) -> str:
-    return "/".join(str(row[name]) for name in columns)
+    return "/".join([str(row[name]) for name in columns])
 
 
 def row_digest(row: Mapping[Any, Any]) -> str:

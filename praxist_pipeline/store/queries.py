@@ -19,6 +19,12 @@ def in_chunks(values: Collection[str]) -> Iterator[list[str]]:
         yield ordered[start : start + CHUNK]
 
 
+def as_dicts(rows: Sequence[Any]) -> Iterator[dict[str, Any]]:
+    """A row's own `_asdict` looks its columns up again each time."""
+    names = rows[0]._fields if rows else ()
+    return (dict(zip(names, row, strict=True)) for row in rows)
+
+
 @cache
 def _insert_unless_present(kind: type[Row], dialect: str) -> Insert:
     statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(kind.table())
@@ -30,6 +36,20 @@ def insert_new(session: Session, row_type: type[Row], /, **values: Any) -> bool:
     """False if a row with that key is already there."""
     connection = session.connection()
     return connection.execute(_insert_unless_present(row_type, connection.dialect.name), values).rowcount == 1
+
+
+@cache
+def _insert_or_overwrite(kind: type[Row], dialect: str) -> Insert:
+    table = kind.table()
+    statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    overwriting: Insert = statement.on_conflict_do_update(index_elements=table.primary_key, set_=statement.excluded)
+    return overwriting
+
+
+def put(session: Session, row_type: type[Row], /, **values: Any) -> None:
+    """In place of the row with that key, if there is one."""
+    connection = session.connection()
+    connection.execute(_insert_or_overwrite(row_type, connection.dialect.name), values)
 
 
 def replace_rows(session: Session, kind: type[Row], rows: Sequence[dict[str, Any]], **shared: Any) -> None:

@@ -14,6 +14,7 @@ from praxist_pipeline.files import digest_bytes, write_atomically
 from praxist_pipeline.home import ResearchFolder
 from praxist_pipeline.store.codec import plain, typed
 from praxist_pipeline.store.database import Store
+from praxist_pipeline.store.queries import put
 from praxist_pipeline.store.tables.lifecycle import (
     DecisionRow,
     GenerationRow,
@@ -34,6 +35,11 @@ _LAST_COMMITTED = (
     .where(_GENERATIONS.research == bindparam("research"), _GENERATIONS.state == GenerationState.COMMITTED.value)
     .order_by(_GENERATIONS.number.desc())
     .limit(1)
+)
+_UPDATE_GENERATION = (
+    GenerationRow.table()
+    .update()
+    .where(_GENERATIONS.research == bindparam("of"), _GENERATIONS.number == bindparam("generation"))
 )
 _DECISION = select(_DECISIONS.body).where(
     *(column == bindparam(column.name) for column in DecisionRow.table().primary_key)
@@ -122,7 +128,7 @@ class Research:
 
     def update_generation(self, number: int, **values: object) -> None:
         with self.store.write() as session:
-            session.get_one(GenerationRow, (self.name, number)).sqlmodel_update(values)
+            session.connection().execute(_UPDATE_GENERATION, {"of": self.name, "generation": number, **values})
 
     def decision(self, generation: int, kind: type[T]) -> T | None:
         found = self.store.fetch(_DECISION, research=self.name, generation=generation, name=kind.__name__)
@@ -136,11 +142,9 @@ class Research:
         return decision
 
     def save_decision(self, generation: int, decision: object) -> None:
-        body = json.dumps(plain(decision))
+        name, body = type(decision).__name__, json.dumps(plain(decision))
         with self.store.write() as session:
-            session.merge(
-                DecisionRow(research=self.name, generation=generation, name=type(decision).__name__, body=body)
-            )
+            put(session, DecisionRow, research=self.name, generation=generation, name=name, body=body)
 
     def steering(self, kind: SteeringKind | None = None, *, after: int = 0) -> list[SteeringRow]:
         found = self.store.fetch(_STEERING_AFTER, research=self.name, after=after)

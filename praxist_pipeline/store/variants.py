@@ -1,7 +1,7 @@
 """Making variants and reading their files."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -36,6 +36,7 @@ _STARTING_WITH = (
 class Variants:
     research: Research
     task: Task
+    _known: dict[str, Variant] = field(default_factory=dict, compare=False)
 
     @cached_property
     def _baseline_files(self) -> Manifest:
@@ -49,13 +50,16 @@ class Variants:
         """By its digest, or by a start of it that only one variant has."""
         if self.baseline.digest.startswith(digest) and len(digest) >= 4:
             return self.baseline
+        if digest in self._known:
+            return self._known[digest]
         found = self.research.store.fetch(_STARTING_WITH, research=self.research.name, first=digest, last=digest + "z")
         rows = [row for row in found if row.digest.startswith(digest)]
         if len(rows) != 1:
             how_many = "More than one variant" if rows else "No variant"
             raise NotFound(f'{how_many} of {self.research.name} starts with "{digest[:64]}".')
         changes = {path: ref and FileRef(*ref) for path, ref in rows[0].changes.items()}
-        return Variant(self.baseline.baseline, changes, rows[0].parameters)
+        variant = self._known[rows[0].digest] = Variant(self.baseline.baseline, changes, rows[0].parameters)
+        return variant
 
     def files(self, variant: Variant) -> Manifest:
         return {path: ref for path, ref in sorted({**self._baseline_files, **variant.changes}.items()) if ref}

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 
 def glob_regex(glob: str) -> re.Pattern[str] | None:
     """Search a relative path with it. It finds what the glob names, and all that lies below. None if malformed."""
+    from pathspec import GitIgnoreSpec  # which commands that only read a research need not load
+
     try:
         return next((pattern.regex for pattern in GitIgnoreSpec.from_lines([glob]).patterns), None)
     except (ValueError, re.error):

@@ -7,7 +7,7 @@ from praxist_pipeline.peers.approach_wording import approaches_for_peer
 from praxist_pipeline.peers.context.inherited import PEER, lessons_text
 from praxist_pipeline.peers.lab import Lab
 from praxist_pipeline.peers.tools.knowledge import recalled_notes
-from praxist_pipeline.peers.tools.records import as_text, diff_text, outcome_text, own_results, results_of
+from praxist_pipeline.peers.tools.records import as_text, diff_text, outcome_text, own_results
 from praxist_pipeline.peers.wording import clip, joined, metrics_text, one_line, result_line, section, short
 from praxist_pipeline.task.runtimes import ModelRuntime
 from praxist_pipeline.task.variants import Variant, is_editable
@@ -33,7 +33,7 @@ def own_text(lab: Lab, parent_digest: str | None) -> str:
     assignment, task = lab.assignment, lab.task
     parent = lab.variants.get(parent_digest or assignment.parent)
     goal = lab.track.goal if lab.track.number != OWN_TRACK else ""
-    measured = results_of(lab, parent.digest)
+    measured = lab.admission.results_of(parent.digest)
     idea = measured[0].result.hypothesis if measured else ""
     about = f"{assignment.family or ''} {goal} {assignment.reason} {idea} {task.objective}"
     lessons = relevant_lessons(lab.research, lab.generation, about, 3 * PEER.lessons, [parent.digest])
@@ -102,7 +102,7 @@ def _named(title: str, paths: list[str]) -> str | None:
 
 
 def _other(lab: Lab, title: str, digest: str, parent: Variant) -> str:
-    measured = results_of(lab, digest)
+    measured = lab.admission.results_of(digest)
     changes = diff_text(lab.variants, parent, lab.variants.get(digest), 2000)
     return joined(
         f"{title} {short(digest)}: {one_line(measured[0].result.hypothesis, 300) if measured else ''}",

@@ -8,7 +8,7 @@ from praxist_pipeline.evidence.maturity import Evidence
 from praxist_pipeline.peers.approach_wording import redirection
 from praxist_pipeline.peers.lab import Lab, Proposal
 from praxist_pipeline.peers.tools.edits import Edit, apply_edits
-from praxist_pipeline.peers.tools.records import find_variant, outcome_text, results_of
+from praxist_pipeline.peers.tools.records import find_variant, outcome_text
 from praxist_pipeline.peers.tools.tool import Arguments, Refused, Tool
 from praxist_pipeline.peers.wording import joined, one_line, result_line, short
 from praxist_pipeline.task.variants import Variant
@@ -45,7 +45,7 @@ def _proposal(lab: Lab, asked: Experiment, key: str) -> Proposal:
     base = find_variant(lab, asked.parent)
     if base.digest in lab.retracted:
         raise Refused(f"{short(base.digest)} was retracted. Build on {short(lab.assignment.parent)}.")
-    measured = results_of(lab, base.digest)
+    measured = lab.admission.results_of(base.digest)
     family = one_line(asked.family, 80).lower()
     if asked.edits:
         parents = _parents(lab, base, measured)

@@ -29,11 +29,6 @@ MAX_DIFFED_LINES = 3000
 MAX_DIFFED_FILES = 10
 
 
-def results_of(lab: Lab, variant: str) -> list[Evidence]:
-    found = read_evidence(lab.research, lab.task, RESULT.variant == variant, NOT_CONFIRMATION)
-    return [item for item in found if item.result.status is not Status.UNRESOLVED]
-
-
 def own_results(lab: Lab) -> list[Evidence]:
     """In the order in which this peer submitted them."""
     ids = [row.result for row in lab.submissions.values() if row.result]
@@ -67,7 +62,8 @@ def outcome_text(lab: Lab, evidence: Evidence, detail: int = 1500) -> str:
     head = f"result {result.id}, variant {short(result.variant)} at {result.stage}: {result.status}"
     if summary is None:
         return joined(head, clip_middle(result.error or "", detail))
-    reference = parent_metrics(result, {parent: results_of(lab, parent) for parent in result.parents[:1]}, lab.task)
+    of_parent = {parent: lab.admission.results_of(parent) for parent in result.parents[:1]}
+    reference = parent_metrics(result, of_parent, lab.task)
     against = f" against {short(result.parents[0])}" if reference and is_sound(result) else ""
     return joined(
         head,
@@ -114,7 +110,7 @@ async def _inspect(lab: Lab, asked: Inspect, key: str) -> str:
         return _about_finding(lab, findings[0])
     if evidence := find_result(lab, name):
         return _about_result(lab, evidence)
-    every = results_of(lab, find_variant(lab, name).digest)
+    every = lab.admission.results_of(find_variant(lab, name).digest)
     if not every:
         return "That variant has no result yet."
     return joined(_about_result(lab, every[0]), _other_results(lab, every[1:]))
