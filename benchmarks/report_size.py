@@ -19,6 +19,7 @@ from benchmarks.overhead import evaluate
 from benchmarks.runs import PRAX, write_task
 from benchmarks.simulation import InProcessExecutor, run_stages
 from benchmarks.tables import print_table
+from benchmarks.unflushed import stop_flushing
 from praxist_pipeline.peers.lab import Lab, Proposal
 from praxist_pipeline.resources.scope import RunScope
 from praxist_pipeline.store.database import Store
@@ -44,6 +45,7 @@ async def edit_code(lab: Lab) -> None:
 
 
 def fill(folder: Path, results: int, *, code: bool) -> None:
+    stop_flushing()
     cohort = {"peers": PEERS, "experiments_per_peer": EXPERIMENTS, "parallel_evaluations": PEERS}
     task = write_task(folder, cohort=cohort, runtime={"method": "random"}, replication={"share": 0})
     if code:

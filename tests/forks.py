@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import TimeoutExpired
 
-from tests.unflushed import stop_flushing
+from benchmarks.unflushed import stop_flushing
 
 PRELOADED = ("cli.main", "launch", "peers.search.peer", "reports.page.rendering")
 FORKS = multiprocessing.get_context("forkserver")

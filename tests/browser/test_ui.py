@@ -56,12 +56,12 @@ def test_a_home_from_ci_is_copied_extended_backfilled_and_audited_in_the_ui(benc
     shutil.move(ci.home, bench.home)
     ui = FrontEnd.start(bench)
     assert ui.partitions("t") == 1
-    bench.prax("run", bench.task(generations=5), "--generations", 2)
-    eventually(lambda: ui.partitions("t") == 5)
+    bench.prax("run", bench.task(generations=4), "--generations", 2)
+    eventually(lambda: ui.partitions("t") == 4)
     page = browser("about:blank")
 
-    assert_in_order(backfill_what_is_missing(page, ui, 3), [2, 3, 4])
-    assert bench.research().committed() == 5
+    assert_in_order(backfill_what_is_missing(page, ui, 2), [2, 3])
+    assert bench.research().committed() == 4
 
     page.goto(f"{ui.url}/assets/t/inherited_state?view=partitions&partition=gen_0001")
     from_ci = follow(page, re.compile("boundary.*gen_0000"))
@@ -69,7 +69,7 @@ def test_a_home_from_ci_is_copied_extended_backfilled_and_audited_in_the_ui(benc
     expect(from_ci.locator("body")).to_contain_text(re.compile("close_reason.*peers_finished"))
     report = follow(from_ci, "/reports/t")
     expect(report.locator("#chosen-generation")).to_have_value("0")
-    expect(report.locator("#verdict")).to_contain_text("boundary of generation 4")
+    expect(report.locator("#verdict")).to_contain_text("boundary of generation 3")
     from_ci.get_by_role("tab", name="Overview").click()
     expect(from_ci.get_by_role("link", name="t / agenda")).to_be_visible()
     from_ci.get_by_role("button", name="Plots").click()

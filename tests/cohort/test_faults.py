@@ -52,9 +52,9 @@ FILLING = """
 mount -t tmpfs -o size=40m tmpfs small && export PRAX_HOME=$PWD/small/home
 {prax} run t --generations 1 2>/dev/null >/dev/null
 head -c {left} /dev/zero >small/spare; cat /dev/zero >small/filler 2>/dev/null; rm small/spare
-{prax} run t --generations 4; echo "exit $?"
+{prax} run t --generations {generations}; echo "exit $?"
 rm small/filler
-{prax} run t --generations 4 >/dev/null; echo "exit $?"
+{prax} run t --generations {generations} >/dev/null; echo "exit $?"
 cp -a small/home .praxist
 """
 
@@ -67,7 +67,8 @@ def test_a_full_disk_stops_the_run_with_a_clear_message_and_it_resumes(bench, le
     (bench.folder / "small").mkdir()
     bulky = '    import os; open(os.environ["PRAX_OUTPUT"] + "/model", "wb").write(bytes(200_000))\n    return'
     bench.task(PARABOLA.replace("    return", bulky))
-    script = FILLING.format(prax=shlex.quote(str(BIN / "prax")), left=left)
+    generations = 2 + left // 1_000_000  # each leaves 1.2 MB
+    script = FILLING.format(prax=shlex.quote(str(BIN / "prax")), left=left, generations=generations)
 
     # A mount namespace of its own gives the test a small disk without being root.
     command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script]
@@ -76,4 +77,4 @@ def test_a_full_disk_stops_the_run_with_a_clear_message_and_it_resumes(bench, le
     assert done.stdout.split("\n")[-3:] == ["exit 1", "exit 0", ""], done.stderr
     assert "is full" in done.stderr and "Traceback" not in done.stderr
     assert {row["status"] for row in bench.results()} == {"ok"}
-    assert bench.research().committed() == 4 and verify(bench.research()).ok
+    assert bench.research().committed() == generations and verify(bench.research()).ok

@@ -1,4 +1,4 @@
-"""Not waiting for the disk. Tests kill processes but never cut the power, so a flush shows only in the time taken."""
+"""Not waiting for the disk, in tests and while a benchmark builds its input. Only a power cut would tell."""
 
 import os
 import sqlite3
