@@ -60,9 +60,8 @@ class Attempt:
             record = record._replace(ending="disk_full", cause=DISK_FULL)
             folders.empty(self._kept[0])
         ready = self._ready_stamp() not in (None, ready_before)
-        for folder in self._kept:
-            with contextlib.suppress(OSError):  # it stays if anything was left in it
-                os.rmdir(folder)
+        if all([*map(folders.remove_if_empty, self._kept)]) and self._sandbox:
+            self._sandbox.note_removal(self._kept)
         return record._replace(checkpoint_ready=ready, denied=tuple(self._denied)), summary
 
     def _run_steps(self, channel: socket.socket) -> Record:

@@ -30,6 +30,14 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
+def remove_if_empty(folder: str) -> bool:
+    try:
+        os.rmdir(folder)
+    except OSError:
+        return False
+    return True
+
+
 def empty(folder: str) -> None:
     # Subfolders are lifted to the top, so that no nesting can pass the limits on path length or recursion.
     pending = [(entry.path, entry.is_dir(follow_symlinks=False)) for entry in entries(folder)]

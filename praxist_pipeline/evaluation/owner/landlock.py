@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import struct
 from collections.abc import Iterable
@@ -38,19 +37,15 @@ class Ruleset:
 
     def allow(self, rights: Iterable[tuple[str, int]]) -> None:
         for path, wanted in rights:
-            with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-                os.close(self.allow_and_hold(path, wanted))
-
-    def allow_and_hold(self, path: str, wanted: int) -> int:
-        """A descriptor of what was allowed."""
-        file = os.open(path, O_PATH | os.O_NOFOLLOW)
-        possible = self._handled & (-1 if path.endswith("/") else FILE_RIGHTS)
-        try:
-            syscall(ADD_RULE, self.descriptor, BENEATH, struct.pack("=Qi", wanted & possible, file), 0)
-        except OSError:
-            os.close(file)
-            raise
-        return file
+            try:
+                file = os.open(path, O_PATH | os.O_NOFOLLOW)
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
+                continue
+            possible = self._handled & (-1 if path.endswith("/") else FILE_RIGHTS)
+            try:
+                syscall(ADD_RULE, self.descriptor, BENEATH, struct.pack("=Qi", wanted & possible, file), 0)
+            finally:
+                os.close(file)
 
     def enter(self) -> None:
         syscall(RESTRICT_SELF, self.descriptor, 0)

@@ -66,25 +66,16 @@ class StepRules:
         self.ruleset = landlock.Ruleset(plan.landlock, network=plan.network)
         self.ruleset.allow([*rights, *((path, landlock.WRITE) for path in writable)])
         self._writable, self._made, self._uses = writable, time.monotonic(), 0
-        self._admitted: list[int] = []
+        self.admitted: list[str] = []
+        """The last attempt's folders, until they are removed."""
 
     def can_serve(self, writable: tuple[str, ...]) -> bool:
         is_fresh = self._uses < RULES_LAST_USES and time.monotonic() - self._made < RULES_LAST_SECONDS
-        return is_fresh and writable == self._writable and not any(os.fstat(held).st_nlink for held in self._admitted)
+        return is_fresh and writable == self._writable and not self.admitted
 
     def admit(self, kept: list[str]) -> None:
-        self._let_go()
-        self._uses += 1
-        for folder in kept:
-            self._admitted.append(self.ruleset.allow_and_hold(f"{folder}/", landlock.WRITE))
-
-    def close(self) -> None:
-        self._let_go()
-        os.close(self.ruleset.descriptor)
-
-    def _let_go(self) -> None:
-        while self._admitted:
-            os.close(self._admitted.pop())
+        self.admitted, self._uses = kept, self._uses + 1
+        self.ruleset.allow((f"{folder}/", landlock.WRITE) for folder in kept)
 
 
 class Sandbox:
@@ -115,12 +106,17 @@ class Sandbox:
         lasting = (*own, *(self._plan.devices if gpus else ()))
         rules = self._rules.pop(step.name, None)
         if rules and not rules.can_serve(lasting):
-            rules.close()
+            os.close(rules.ruleset.descriptor)
             rules = None
         rules = self._rules[step.name] = rules or StepRules(self._plan, self._rights[step.name], lasting)
         rules.admit(kept)
         writable = [*own, *kept, *step.writable, *filter(None, [self.shared_memory])]
         return Confinement(rules.ruleset, self._filters[gpus], lambda listener: Broker(listener, writable, tmp, denied))
+
+    def note_removal(self, kept: list[str]) -> None:
+        for rules in self._rules.values():
+            if rules.admitted is kept:
+                rules.admitted = []
 
     def clear_shared_memory(self) -> None:
         if self.shared_memory:
