@@ -14,7 +14,7 @@ from praxist_pipeline.home import partition_key
 from praxist_pipeline.missions.researches import plan_generations
 from praxist_pipeline.reports.manifest import restore_views
 from praxist_pipeline.resources.dagster_scope import SCOPE
-from praxist_pipeline.resources.generation import Generation
+from praxist_pipeline.resources.generation import Generation, cancel_late_work
 from praxist_pipeline.resources.instance import fail_abandoned_run, open_instance
 from praxist_pipeline.resources.liveness import fail_dead_runs
 from praxist_pipeline.resources.scope import RunScope
@@ -47,8 +47,7 @@ def advance(scope: RunScope, name: str, generations: int) -> None:
             barren = launcher.run_generations(generations)
             launcher.wind_up(confirm=barren is None)
         except KeyboardInterrupt:
-            # An interrupt during a boundary finds no scheduler, yet late work may be running.
-            Generation(scope, name, research.committed()).with_scheduler(lambda scheduler: scheduler.cancel_running())
+            cancel_late_work(scope)
             raise
     if barren:
         raise PraxError(barren)

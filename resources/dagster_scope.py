@@ -1,10 +1,12 @@
 """The Dagster resource that gives a run its scope."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 import dagster as dg
 from dagster._core.errors import raise_execution_interrupts
 
+from praxist_pipeline.resources.generation import cancel_late_work
 from praxist_pipeline.resources.liveness import mark_alive, wait_for_earlier_generations
 from praxist_pipeline.resources.scope import RunScope
 from praxist_pipeline.store.database import Store
@@ -26,5 +28,11 @@ def run_scope(context: dg.InitResourceContext) -> Iterator[RunScope]:
     try:
         yield scope
     finally:
-        scope.close()
-        scope.store.close()
+        with closing(scope.store), closing(scope):
+            if _was_interrupted(scope, instance.get_run_by_id(run.run_id)):
+                cancel_late_work(scope)
+
+
+def _was_interrupted(scope: RunScope, run: dg.DagsterRun | None) -> bool:
+    terminated = run is not None and run.status in (dg.DagsterRunStatus.CANCELING, dg.DagsterRunStatus.CANCELED)
+    return terminated or isinstance(scope.failure, KeyboardInterrupt | dg.DagsterExecutionInterruptedError)

@@ -47,3 +47,9 @@ class Generation:
 
     def with_scheduler(self, use: Callable[[Scheduler], Coroutine[Any, Any, T]]) -> T:
         return with_scheduler(self.lease, self.task, self.scope.executors(self.task), self.number, use)
+
+
+def cancel_late_work(scope: RunScope) -> None:
+    """An interrupt during a boundary finds no scheduler, yet late work may be running."""
+    for name, lease in scope.leases.items():
+        Generation(scope, name, lease.research.committed()).with_scheduler(Scheduler.cancel_running)

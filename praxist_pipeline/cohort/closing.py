@@ -100,8 +100,9 @@ def _signal(cohort: Cohort, name: str) -> None:
 async def _cut_off(cohort: Cohort) -> None:
     """Whatever has arrived by this transaction is evidence. Whatever arrives after it is late."""
     research, scheduler = cohort.research, cohort.scheduler
-    await until(scheduler, cohort.lease, lambda: all(work.result for work in scheduler.work_of()))  # scratch commands
-    await asyncio.sleep(0)  # the final refresh: outcomes that are already in hand go on record first
+    await asyncio.sleep(0)
+    # The final refresh: scratch commands end, and outcomes that are already in hand go on record.
+    await until(scheduler, cohort.lease, lambda: all(w.result and not w.outcome for w in scheduler.work_of()))
     settle_interrupted_calls(research, cohort.number)
     never_started = RESULT.generation == cohort.number, RESULT.started_at.is_(None), RESULT.arrival.is_(None)
     withdrawn = [item.result.id for item in read_evidence(research, cohort.task, *never_started)]

@@ -224,7 +224,8 @@ class Cohort:
         if result.generation == self.number and result.kind is Kind.EXPERIMENT:
             self._count(evidence)
             self._check_trigger()
-        slot_is_free = not self.scheduler.queue and self.reason is None
+        were_all_taken = len(self.scheduler.running) + 1 == self.scheduler.capacity.slots
+        slot_is_free = were_all_taken and not self.scheduler.queue and self.reason is None
         for lab in self.labs:
             if (lab.track.number, lab.peer) == (result.track, result.peer):
                 if lab.waiting:

@@ -269,7 +269,7 @@ class Scheduler:
         task.add_done_callback(ended)
 
     async def _see_through(self, work: Work, job: Job, adopted: bool) -> None:
-        outcome = await (self._executor.adopt(job) if adopted else self._executor.run(job))
+        outcome = work.outcome = await (self._executor.adopt(job) if adopted else self._executor.run(job))
         left = filled(job.files.output).get("output") if work.result else None
         outputs = await asyncio.to_thread(output_digest, left) if left else None
         work.lost_attempts += outcome.ending is Ending.LOST and not adopted
@@ -289,7 +289,6 @@ class Scheduler:
     def _conclude(self, work: Work, job: Job, outcome: Outcome) -> None:
         if work.result is None:
             shutil.rmtree(job.folder, ignore_errors=True)
-            work.outcome = outcome
             work.done.set()
         elif work.result.status is not Status.UNRESOLVED:
             is_late = work.result.kind is Kind.EXPERIMENT and work.result.generation < self.generation
@@ -300,6 +299,7 @@ class Scheduler:
             asyncio.get_running_loop().call_later(HEAD_START_SECONDS if self.queue else 0, work.done.set)
             self.on_result(Evidence(work.result, assess(work.result, self.task)))
         else:
+            work.outcome = None
             self.queue.append(work)
             if work.abandoned:
                 self._withdraw([work])

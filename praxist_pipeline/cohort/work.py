@@ -36,6 +36,7 @@ class Work:
     """Whose peers wait for it."""
     done: asyncio.Event = field(default_factory=asyncio.Event)
     outcome: Outcome | None = None
+    """Set as soon as its attempt has ended, before that is on record."""
     abandoned: bool = False
     lost_attempts: int = 0
 

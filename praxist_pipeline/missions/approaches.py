@@ -232,7 +232,7 @@ def update_approach(research: Research, agent: Agent, key: str, text: str, *, fi
         return number
 
 
-def approach_rows(research: Research) -> list[dict[str, Any]]:
+def approach_rows(research: Research, *conditions: ColumnElement[bool]) -> list[dict[str, Any]]:
     """For export and the API."""
     return [
         {
@@ -251,6 +251,6 @@ def approach_rows(research: Research) -> list[dict[str, Any]]:
             "best_metrics": dict(best.summary.metrics) if best and best.summary else {},
             "claimed_at": approach.claimed_at.isoformat(),
         }
-        for approach in list_approaches(research)
+        for approach in list_approaches(research, *conditions)
         for best in [approach.best and approach.best.result]
     ]

@@ -16,7 +16,7 @@ from sqlmodel import Session, col, select
 
 from praxist_pipeline.errors import PraxError
 from praxist_pipeline.missions.costs import Cost, Limit
-from praxist_pipeline.store.queries import in_chunks, insert_new
+from praxist_pipeline.store.queries import as_dicts, in_chunks, insert_new
 from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables.base import now
 from praxist_pipeline.store.tables.money import AccountRow, FundRow, LedgerRow, SpendRow
@@ -232,13 +232,9 @@ def credits_charged(session: Session, funds: Collection[str]) -> dict[str, int]:
     }
 
 
-def _as_row(entry: LedgerRow) -> dict[str, Any]:
-    row = {name: getattr(entry, name) for name in LedgerRow.model_fields if name != "sealed_in"}
-    return row | {"created_at": entry.created_at.isoformat()}
-
-
 def ledger_rows(research: Research, *conditions: Any) -> list[dict[str, Any]]:
     """In the order of entry. Grants belong to no research, so they are not among them."""
-    query = select(LedgerRow).filter_by(research=research.name).where(*conditions).order_by(col(LedgerRow.id))
-    with research.store.read() as session:
-        return [_as_row(entry) for entry in session.exec(query)]
+    entry = LedgerRow.table().c
+    query = select(*(entry[name] for name in LedgerRow.model_fields if name != "sealed_in"))
+    rows = research.store.fetch(query.where(entry.research == research.name, *conditions).order_by(entry.id))
+    return [row | {"created_at": row["created_at"].isoformat()} for row in as_dicts(rows)]

@@ -70,7 +70,7 @@ def file_patch(path: str, old: File | None, new: File | None) -> bytes:
     if old == new:
         return b""
     before, after = old.content if old else b"", new.content if new else b""
-    lines = [b"diff --git %s %s\n" % (_name("a", path), _name("b", path)), _modes(old, new)]
+    lines = [file_header(path, old, new)]
     if old is None or new is None or before != after:
         lines.append(b"index %s..%s\n" % (_object_id(old), _object_id(new)))
     if before == after:
@@ -78,6 +78,10 @@ def file_patch(path: str, old: File | None, new: File | None) -> bytes:
     if _is_binary(before) or _is_binary(after):
         return b"".join([*lines, b"GIT binary patch\n", *_literal(after), *_literal(before)])
     return b"".join([*lines, *_hunks(path, old, new)])
+
+
+def file_header(path: str, old: File | None, new: File | None) -> bytes:
+    return b"diff --git %s %s\n%s" % (_name("a", path), _name("b", path), _modes(old, new))
 
 
 def _name(side: str, path: str) -> bytes:

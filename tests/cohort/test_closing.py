@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 
 import pytest
 
@@ -7,7 +8,9 @@ from praxist_pipeline.evidence.findings import Finding, Valence
 from praxist_pipeline.peers.lab import Frozen
 from praxist_pipeline.planning.agenda import Agenda
 from praxist_pipeline.store.evidence import read_findings
+from praxist_pipeline.store.outputs import output_digest
 from tests.cohort.staging import attempt, eventually
+from tests.workbench import wait_for
 
 
 def own_finding(lab, name="note", **values):
@@ -107,6 +110,21 @@ def test_a_result_between_the_first_scan_and_the_cutoff_is_promoted(staging, ben
     bench.advance(staging.task(held=[50]), 1)
 
     assert bench.marker(0)["close_reason"] == "safety_cap"
+    assert (staging.by_x()[50]["late"], staging.by_x()[50]["lanes"]) == (False, ["confirmed", "incubator"])
+
+
+def test_a_result_whose_outputs_are_still_being_read_at_the_cutoff_is_not_late(staging, bench):
+    def slow_digest(folder):
+        pass_the_cap(staging)
+        wait_for(staging.signal("STOP_SIGNAL").exists)
+        time.sleep(0.2)
+        return output_digest(folder)
+
+    staging.monkeypatch.setattr("praxist_pipeline.cohort.scheduler.output_digest", slow_digest)
+    staging.peers(lambda lab: attempt(lab, 50))
+    body = "x and Path(os.environ['PRAX_OUTPUT'], 'model').touch()"
+    bench.advance(staging.task(body=body, synthesis_trigger={"drain_seconds": 0}), 1)
+
     assert (staging.by_x()[50]["late"], staging.by_x()[50]["lanes"]) == (False, ["confirmed", "incubator"])
 
 

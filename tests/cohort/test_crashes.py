@@ -13,13 +13,14 @@ from praxist_pipeline.assets.stages import STAGES
 from praxist_pipeline.missions.ledger import spent
 from praxist_pipeline.reports.tables import findings
 from praxist_pipeline.reports.verification import verify
+from praxist_pipeline.resources.instance import open_instance
 from tests.cohort.staging import Staging
+from tests.evaluation.tasks import gone
 from tests.workbench import Workbench, wait_for
 
 GENERATIONS = 2
 TIMING = {"seconds", "started_at", "finished_at"}
 
-RUN_STAGES = [name for name in STAGES if name not in ("gems", "report")]
 # After a stage's writes and before its receipt, in the first generation and in the second.
 AT_EVERY_STAGE = [
     pytest.param(
@@ -30,8 +31,8 @@ AT_EVERY_STAGE = [
         id=f"{name}-{generation}",
         marks=pytest.mark.soak,
     )
-    for generation, offset in enumerate((0, len([name for name in STAGES if name != "gems"])))
-    for nth, name in enumerate(RUN_STAGES, offset + 1)
+    for generation in range(GENERATIONS)
+    for nth, name in enumerate(STAGES, generation * len(STAGES) + 1)
 ]
 AT_THE_SEAMS = [
     pytest.param(
@@ -55,9 +56,8 @@ AT_THE_SEAMS = [
 
 def crash_task(staging):
     body = "time.sleep(0.03 + x % 5 / 50); x += seed % 1000 / 100"
-    return staging.task(
-        body=body, confirmation={"repeats": 2}, replication={"share": 0.2}, evaluator={"timeout_seconds": 120}
-    )
+    settings = {"confirmation": {"repeats": 2}, "replication": {"share": 0.2}, "gems": {"enabled": True, "every": 1}}
+    return staging.task(body=body, evaluator={"timeout_seconds": 120}, **settings)
 
 
 def record(bench):
@@ -113,7 +113,9 @@ def test_a_kill_at_a_random_moment_changes_nothing(staging, unbroken, seed):
     assert_resumes_as_if_unbroken(staging, task, unbroken)
 
 
-def test_a_second_run_names_the_owner_and_after_its_death_adopts_its_evaluations_in_their_slots(staging, bench):
+def test_a_second_run_names_the_owner_and_after_its_death_adopts_its_evaluations_in_their_slots(
+    staging, bench, monkeypatch
+):
     task = staging.task(held=["all"], cohort={"peers": 3, "experiments_per_peer": 1, "parallel_evaluations": 2})
     first = bench.start_prax("run", task, "--generations", 1)
     wait_for(lambda: len(staging.started()) == 2)
@@ -122,14 +124,29 @@ def test_a_second_run_names_the_owner_and_after_its_death_adopts_its_evaluations
     first.kill()
     first.wait()
     seconds_before = bench.research().generation(0).active_seconds
-    second = bench.start_prax("run", task, "--generations", 1)
+    time.sleep(0.5)
+    resumed_at, second = time.monotonic(), bench.start_prax("run", task, "--generations", 1)
     active_seconds = wait_for(lambda: (now := bench.research().generation(0).active_seconds) > seconds_before and now)
+    assert active_seconds - seconds_before <= time.monotonic() - resumed_at, "downtime counted toward the cap"
     assert len(staging.started()) == 2
 
     staging.release("everything")
     assert second.wait() == 0
     assert len(staging.started()) == len(set(staging.started())) == 3
-    assert active_seconds > seconds_before
+    monkeypatch.setenv("DAGSTER_HOME", str(bench.home / "dagster"))
+    with open_instance(bench.home, None) as instance:
+        assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
+
+
+def test_an_evaluation_and_its_detached_child_end_at_their_timeout_with_the_orchestrator_dead(staging, bench):
+    hang = "log('child') if x and not os.fork() and not os.setsid() else None; x and time.sleep(600)"
+    task = staging.task(body=hang, evaluator={"timeout_seconds": 2}, cohort={"peers": 1, "experiments_per_peer": 1})
+    kill_at = "praxist_pipeline.evaluation.pools:OwnerPool", "_send", "after", 2
+    assert bench.start_prax("run", task, "--generations", 1, kill_at=kill_at).wait() == -signal.SIGKILL
+
+    wait_for(lambda: len(pids := {pid for _, x, _, pid, _ in staging.log() if x}) == 2 and all(map(gone, pids)))
+    bench.advance(task, 1)
+    assert [row["status"] for row in bench.results()] == ["ok", "timeout"] and len(staging.started()) == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda number: number.name)

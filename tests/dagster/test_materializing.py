@@ -1,10 +1,14 @@
+import asyncio
+
 import dagster as dg
 import pytest
 
 from praxist_pipeline.evidence import maturity
 from praxist_pipeline.files import digest_bytes
 from praxist_pipeline.missions.ledger import spent
+from tests.cohort.staging import Staging, attempt, eventually
 from tests.dagster.front_end import materialize_command, recipe_environment
+from tests.evaluation.tasks import gone
 from tests.workbench import PARABOLA
 
 VERSION = "dagster/data_version"
@@ -120,3 +124,24 @@ def test_one_generation_launched_twice_at_once_commits_once_and_prax_run_goes_on
 
     assert sum("Generation 0 committed" in output for output in outputs) == 1
     assert [row["metrics"] for row in bench.results()] == [row["metrics"] for row in bench.results("unbroken")]
+
+
+def test_terminating_a_run_during_its_boundary_cancels_late_work(bench, materialize, monkeypatch):
+    def terminate(*_):
+        raise dg.DagsterExecutionInterruptedError
+
+    async def play(lab):
+        experiment = asyncio.ensure_future(attempt(lab, 50))
+        await eventually(staging.started)
+        monkeypatch.setattr("praxist_pipeline.cohort.cohort.Cohort.past_the_cap", True)
+        await experiment
+
+    staging = Staging(bench, monkeypatch)
+    staging.peers(play)
+    monkeypatch.setattr("praxist_pipeline.assets.agenda.write_agenda", terminate)
+    try:
+        assert not materialize(staging.task(held=[50], synthesis_trigger={"drain_seconds": 0}), 0).success
+        assert gone(staging.log()[-1][3])
+    finally:
+        staging.release("everything")
+    assert (staging.by_x()[50]["status"], staging.by_x()[50]["attempts"]) == ("unresolved", 0)

@@ -32,7 +32,7 @@ class Wait(Arguments):
 class Toolbox:
     def __init__(self, lab: Lab, without: Collection[str] = ()) -> None:
         self.lab = lab
-        wait = Tool("wait", "Sleep until another peer's finding, a note or the close.", Wait, self._wait)
+        wait = Tool("wait", "Sleep until another peer's finding, a free slot, a note or the close.", Wait, self._wait)
         tools = (EXPERIMENT, *reading_tools(lab.task), INSPECT, RUN, PUBLISH, REMEMBER, wait, *approach_tools(lab))
         self.tools = tuple(tool for tool in tools if tool.name not in without)
         self._steering_told = 0
@@ -67,7 +67,7 @@ class Toolbox:
         self._steering_told = steering[-1].number if steering else self._steering_told
         notes = [row for row in steering if row.created_at > lab.track.created_at and row.kind != SteeringKind.SUBMIT]
         retracted = any(row.kind == SteeringKind.RETRACT for row in notes)
-        others = [event.text for event in events if event.kind in (EventKind.FINDING, EventKind.RESULT)]
+        others = [event.text for event in events if event.kind in (EventKind.FINDING, EventKind.RESULT, EventKind.SLOT)]
         newly_closing, self._closing_told = lab.closing and not self._closing_told, lab.closing
         if retracted:
             lab.retract(lab.research.retracted())

@@ -168,6 +168,17 @@ def test_waiting_ends_with_a_note_or_a_relevant_finding(bench, monkeypatch):
     play(bench, monkeypatch, script, agent_task(bench, cohort={"peers": 2}))
 
 
+def test_waiting_ends_with_ones_own_result_or_a_freed_slot(bench, monkeypatch):
+    async def script(peer):
+        if peer.lab.peer == 1:
+            assert await peer("wait", seconds=600) == "An evaluation slot is free."
+            return
+        _, news = await asyncio.gather(peer.change("X = 1", "X = 0"), peer("wait", seconds=600))
+        assert news.endswith("is in: ok.")
+
+    play(bench, monkeypatch, script, agent_task(bench, cohort={"peers": 2, "parallel_evaluations": 1}))
+
+
 def test_nothing_that_a_model_sends_breaks_a_peer_or_the_boundary(bench_on_each_database, monkeypatch):
     odd = ["", " ", "\0", "\ud800", "%_\\", "é" * 300, "x" * 30_000, "../..", "nan", "baseline", "findings", "lessons"]
     odd += ["documents", 0, -1, 1, 0.5, 1e308, 10**30, float("nan"), None, True, [], {}, [{}], [[]], ["a"]]
