@@ -43,7 +43,7 @@ class ResearchFolder:
         return self.root / "documents"
 
     def blob(self, digest: str) -> Path:
-        return self.root / "blobs" / digest[:2] / digest[2:]
+        return self.root.joinpath("blobs", digest[:2], digest[2:])
 
     @property
     def work(self) -> Path:

@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from praxist_pipeline.garbage import without_collecting
 from praxist_pipeline.reports.tables import TABLES
 from praxist_pipeline.store.research import Research
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 MAX_SPREAD_COLUMNS = 500
 """Evaluators may name metrics freely. Those past this many share one column of JSON."""
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@－＋＝＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
@@ -28,6 +31,7 @@ class Column:
     values: list[Any]
 
 
+@without_collecting()
 def table_columns(research: Research, name: str) -> dict[str, Column]:
     table, task = TABLES[name], research.task()
     rows = table.rows(research)
@@ -58,10 +62,9 @@ def _inferred(values: list[Any]) -> Column:
 
 
 def _text(value: object) -> str:
+    text = value if isinstance(value, str) else _JSON.encode(value)
     # Half a surrogate pair can come in through JSON, and UTF-8 has no form for it.
-    return (
-        (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).encode(errors="replace").decode()
-    )
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def as_csv(columns: dict[str, Column]) -> bytes:
@@ -74,7 +77,13 @@ def as_csv(columns: dict[str, Column]) -> bytes:
 
 def csv_cell(value: object) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it. Numbers never do."""
-    text = "" if value is None else _text(value)
+    if value is None:
+        return ""
+    if type(value) is bool:
+        return str(value).lower()
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return repr(value)
+    text = _text(value)
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 

@@ -5,6 +5,7 @@ import re
 
 import networkx as nx
 
+from praxist_pipeline.garbage import without_collecting
 from praxist_pipeline.graph.network import FindingGraph
 from praxist_pipeline.reports.tables import edges, findings, results
 from praxist_pipeline.store.research import Research
@@ -13,6 +14,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _OF_THE_RESULT = ("stage", "status", "maturity", "late", "lanes", "retracted", "retracted_ancestor")
 
 
+@without_collecting()
 def annotated_graph(research: Research) -> FindingGraph:
     """Each node is a finding, with what its result measured. An edge points from the later finding."""
     graph: FindingGraph = nx.MultiDiGraph()
@@ -37,6 +39,7 @@ def _attribute(value: object) -> object:
     return _NOT_XML.sub("\ufffd", value) if isinstance(value, str) else value
 
 
+@without_collecting()
 def as_graphml(research: Research) -> bytes:
     file = io.BytesIO()
     nx.write_graphml(annotated_graph(research), file, infer_numeric_types=True)

@@ -6,6 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from praxist_pipeline.reports.diffs import File, file_patch, portable_patch
+from praxist_pipeline.reports.page.hunks import hunks
 
 PATHS = ["a.py", "my model/é è.txt", 'odd "name"\\.txt', "tab\there", "new\nline", "ends with space ", "-rf"]
 PIECES = [b"x", b"y\n", b"\n", b"\r\n", b"\r", b"\0", b"\xff", b"-- a\n", b"\\ No newline\n", "é\n".encode(), b" \n"]
@@ -56,3 +57,26 @@ def test_a_patch_of_text_files_applies_in_a_subfolder_of_a_repository(old, new):
         write_tree(folder, old)
         subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=folder, check=old != new)
         assert read_tree(folder) == new
+
+
+lines = st.lists(st.sampled_from(["\n", "a\n", "b\r\n", "é\rc\n", "-- d\n", "e"]), max_size=40)
+edits = st.lists(st.tuples(st.integers(0, 90), st.integers(0, 5), lines), min_size=1, max_size=4)
+
+
+@settings(max_examples=80)
+@given(lines, edits)
+def test_the_hunks_of_a_page_turn_the_parent_into_the_variant(start, edits):
+    old = [*start, *(f"{number}\n" for number in range(40)), *start]
+    new = list(old)
+    for at, removed, added in edits:
+        new[at : at + removed] = added
+    before, after = ("".join(side).encode() for side in (old, new))
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "f").write_bytes(before)
+        patch = f"--- a/f\n+++ b/f\n{hunks(before, after)}".encode()
+        subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=scratch, check=before != after)
+        assert Path(scratch, "f").read_bytes() == after
+
+
+def test_a_line_between_two_close_edits_is_not_shown_as_changed():
+    assert hunks(b"a\nb\nc\nd\ne\nf\n", b"A\nb\nC\nd\ne\nf\n") == "@@ -1,6 +1,6 @@\n-a\n+A\n b\n-c\n+C\n d\n e\n f\n"

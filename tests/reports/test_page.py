@@ -112,7 +112,7 @@ def test_a_binary_file_is_named_and_a_long_diff_is_cut(bench):
     variant = variants.derive(variants.baseline, {"a.bin": b"\0" * 2000, "b.txt": b"line\n" * 500})
     diff = changes.DiffReader(variants).diff(variants.baseline, variant, 600)
 
-    assert "a.bin\n[Binary or large: 0 to 2,000 bytes.]" in diff
+    assert "a.bin\nnew file mode 100644\n[Binary or large: 0 to 2,000 bytes.]" in diff
     assert diff.endswith(changes.CUT) and len(diff) < 700
 
 

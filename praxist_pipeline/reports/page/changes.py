@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from sqlmodel import select
 
-from praxist_pipeline.reports.diffs import changed_paths, file_patch, stored_file
+from praxist_pipeline.reports.diffs import changed_paths, file_header, stored_file
+from praxist_pipeline.reports.page.hunks import hunks
 from praxist_pipeline.store.tables.evidence import VariantRow
 from praxist_pipeline.store.variants import Variants
 from praxist_pipeline.task.schema import PARAMETERS_FILE
@@ -37,9 +38,10 @@ class DiffReader:
         files = [stored_file(self._variants, variant, path) for variant in (old, new)]
         before, after = (file.content if file else b"" for file in files)
         self.compared += len(before) + len(after)
+        header = file_header(path, *files).decode()
         if any(len(content) > MAX_FILE_BYTES or b"\0" in content for content in (before, after)):
-            return f"diff --git a/{path} b/{path}\n[Binary or large: {len(before):,} to {len(after):,} bytes.]\n"
-        return file_patch(path, *files).decode(errors="replace")
+            return f"{header}[Binary or large: {len(before):,} to {len(after):,} bytes.]\n"
+        return header + hunks(before, after)
 
 
 def every_variant(variants: Variants) -> dict[str, Variant]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from praxist_pipeline.files import digest_bytes, write_atomically
+from praxist_pipeline.garbage import without_collecting
 from praxist_pipeline.missions.lessons import lesson_rows
 from praxist_pipeline.reports.page import sections
 from praxist_pipeline.reports.page.changes import DiffReader, only_parameters_differ
@@ -29,6 +30,7 @@ def write_page(research: Research, path: Path) -> None:
     write_atomically(path, render_page(research), durable=False)
 
 
+@without_collecting()
 def render_page(research: Research) -> bytes:
     record = Record.read(research)
     style, script = _source("report.css"), "\n".join(map(_source, SCRIPTS))
@@ -71,7 +73,7 @@ def _template() -> Template:
     environment = Environment(
         loader=PackageLoader(PACKAGE), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "check_circular": False}
     environment.filters |= {"figure": _figure, "duration": _duration, "count": "{:,}".format}
     return environment.get_template("report.html")
 

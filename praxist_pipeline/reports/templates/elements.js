@@ -74,12 +74,8 @@ function diffView(text) {
   for (const line of text.replace(/\n$/, "").split(/\r?\n/)) {
     if (line.startsWith("diff --git ")) {
       const names = line.slice("diff --git ".length);
-      files.push({ name: names.slice((names.length + 1) / 2).replace(/^("?)b\//, "$1"), lines: [], begun: false });
-      continue;
-    }
-    const file = files.at(-1);
-    file.begun ||= line.startsWith("@@");
-    if (file.begun || !/^(index|---|\+\+\+) /.test(line)) file.lines.push(line);
+      files.push({ name: names.slice((names.length + 1) / 2).replace(/^("?)b\//, "$1"), lines: [] });
+    } else files.at(-1).lines.push(line);
   }
   const tones = { "+": "good", "-": "bad", " ": "" };
   return files.map(({ name, lines }) =>

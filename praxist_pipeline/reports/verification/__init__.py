@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from praxist_pipeline.files import digest_bytes
+from praxist_pipeline.garbage import without_collecting
 from praxist_pipeline.reports.verification import chain, files, rows, rules, totals
 from praxist_pipeline.reports.verification.snapshot import Snapshot, guarded, take_snapshot
 from praxist_pipeline.store.research import Research
@@ -42,6 +43,7 @@ class Verification:
         return not self.problems
 
 
+@without_collecting()
 def verify(research: Research, *, generation: int | None = None, track: int | None = None) -> Verification:
     """All of it, or what one generation or one of its tracks rests on. That generation may still be pending."""
     snapshot = take_snapshot(research, generation, track)

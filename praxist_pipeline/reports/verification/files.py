@@ -1,6 +1,7 @@
 """The files that the record names, against their digests."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 
@@ -48,7 +49,7 @@ def check_blobs(snapshot: Snapshot) -> Iterator[str]:
     """Summaries, the files of variants, and whatever else is stored under its digest."""
     folder, uses = snapshot.research.folder, dict(_uses(snapshot))
     if snapshot.generation is None:
-        others = (path.parent.name + path.name for path in folder.root.glob("blobs/*/*"))
+        others = (shelf.name + name for shelf in folder.root.glob("blobs/*/") for name in os.listdir(shelf))
         uses = dict.fromkeys(filter(_DIGEST.fullmatch, others), "A stored file") | uses
     for digest, use in uses.items():
         path = folder.blob(digest)
@@ -61,9 +62,11 @@ def check_blobs(snapshot: Snapshot) -> Iterator[str]:
 def _uses(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     """Where several rows name one blob, the last of them is the one to report."""
     for table in snapshot.tables.keys() - {"result", "variant"}:
-        for key, row in snapshot.rows(table).items():
-            for column in _blob_columns(row):
-                yield row[column], f"The {column.removesuffix('_digest')} of the {table} row {key}"
+        rows = snapshot.rows(table)
+        for column in (name for name in next(iter(rows.values()), ()) if name.endswith(("_digest", "blob"))):
+            for key, row in rows.items():
+                if isinstance(row[column], str) and _DIGEST.fullmatch(row[column]):
+                    yield row[column], f"The {column.removesuffix('_digest')} of the {table} row {key}"
     for key, row in snapshot.rows("result").items():
         if row["summary_digest"]:
             yield str(row["summary_digest"]), f"The summary of result {key}"
@@ -76,15 +79,10 @@ def _uses(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
     yield str(snapshot.row["task_digest"]), "The frozen task's fingerprint"
 
 
-def _blob_columns(row: Values) -> list[str]:
-    named = (column for column in row if column.endswith(("_digest", "blob")))
-    return [column for column in named if isinstance(row[column], str) and _DIGEST.fullmatch(row[column])]
-
-
 def check_outputs(snapshot: Snapshot) -> Iterator[str]:
     research = snapshot.research
-    with_files = {path.parent.name for path in research.folder.root.glob("results/*/output")}
     for key, row in snapshot.rows("result").items():
         has_ended, recorded = row["arrival"] is not None, row["output_digest"]
-        if has_ended and (recorded or key in with_files) and not outputs_are_intact(research, key, recorded):
-            yield f"An output of result {key} was changed, added or removed: {output_folder(research, key)}"
+        folder = output_folder(research, key)
+        if has_ended and (recorded or os.path.lexists(folder)) and not outputs_are_intact(research, key, recorded):
+            yield f"An output of result {key} was changed, added or removed: {folder}"

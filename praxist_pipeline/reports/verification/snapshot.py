@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, or_, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from praxist_pipeline.store.markers import key_columns, row_key, sealed_tables
-from praxist_pipeline.store.queries import in_chunks
+from praxist_pipeline.store.queries import as_dicts, in_chunks
 from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables.evidence import VariantRow
 from praxist_pipeline.store.tables.lifecycle import GenerationRow, ResearchRow
@@ -143,6 +143,4 @@ class _Reader:
 
     def _fetch(self, query: Any) -> list[Values]:
         with self.connection.begin_nested():  # so that a failure leaves PostgreSQL's transaction usable
-            result = self.connection.execute(query)
-            names = [str(name) for name in result.keys()]  # noqa: SIM118
-            return [dict(zip(names, values, strict=True)) for values in result]
+            return list(as_dicts(self.connection.execute(query).all()))
