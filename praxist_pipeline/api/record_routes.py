@@ -8,14 +8,17 @@ from sqlalchemy import Table, func, select
 from praxist_pipeline.api.callers import MAX_NUMBER, AsOwner, AsViewer
 from praxist_pipeline.api.masking import masked
 from praxist_pipeline.api.pages import Page
-from praxist_pipeline.missions.approaches import approach_rows
+from praxist_pipeline.missions.approaches import APPROACH, approach_rows
 from praxist_pipeline.missions.ledger import ledger_rows
-from praxist_pipeline.missions.lessons import lesson_rows
+from praxist_pipeline.missions.lessons import LESSON, read_lessons
 from praxist_pipeline.reports import tables
 from praxist_pipeline.reports.status import ResearchStatus, research_status
 from praxist_pipeline.store.evidence import FINDING, RESULT, read_findings
+from praxist_pipeline.store.markers import key_columns
 from praxist_pipeline.store.research import Research
+from praxist_pipeline.store.tables.approaches import ApproachRow
 from praxist_pipeline.store.tables.evidence import FindingRow, ResultRow
+from praxist_pipeline.store.tables.knowledge import LessonRow
 from praxist_pipeline.store.tables.money import LedgerRow
 
 router = APIRouter(prefix="/researches/{name}")
@@ -26,15 +29,12 @@ Filter = Annotated[int | None, Query(ge=0, le=MAX_NUMBER)]
 def _ids(research: Research, table: Table, page: Page, order: tuple[str, ...], **wanted: int | None) -> list[Any]:
     """Of this page's rows, so that only those are read in full."""
     where = {"research": research.name} | {name: value for name, value in wanted.items() if value is not None}
-    ordered = select(table.c.id).filter_by(**where).order_by(*(table.c[name] for name in (*order, "id")))
+    key = table.c[key_columns(table)[0]]
+    ordered = select(key).filter_by(**where).order_by(*(table.c[name] for name in order), key)
     with research.store.read() as session:
         connection = session.connection()
         positions = page.among(connection.scalar(select(func.count()).select_from(table).filter_by(**where)) or 0)
         return list(connection.scalars(ordered.offset(positions.start).limit(len(positions))))
-
-
-def _matching(rows: tables.Rows, **wanted: int | None) -> tables.Rows:
-    return [row for row in rows if all(value in (None, row[name]) for name, value in wanted.items())]
 
 
 @router.get("", response_model=ResearchStatus)
@@ -69,13 +69,16 @@ def list_findings(research: AsViewer, page: Page, generation: Filter = None, tra
 @router.get("/approaches", response_model=tables.Rows)
 def list_approaches(research: AsViewer, page: Page, generation: Filter = None, track: Filter = None) -> Any:
     """The approaches that agents have claimed, live and ended."""
-    return masked(research, page.of(_matching(approach_rows(research), generation=generation, track=track)))
+    numbers = _ids(research, ApproachRow.table(), page, (), generation=generation, track=track)
+    return masked(research, approach_rows(research, APPROACH.number.in_(numbers)))
 
 
 @router.get("/lessons", response_model=tables.Rows)
 def list_lessons(research: AsViewer, page: Page, generation: Filter = None, track: Filter = None) -> Any:
     """Negative results, errors and platform problems."""
-    return masked(research, page.of(_matching(lesson_rows(research), generation=generation, track=track)))
+    ids = _ids(research, LessonRow.table(), page, ("generation",), generation=generation, track=track)
+    found = {lesson.id: lesson for lesson in read_lessons(research, LESSON.id.in_(ids))}
+    return masked(research, [found[one] for one in ids])
 
 
 @router.get("/ledger", response_model=tables.Rows)
