@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.runs import timed_run, write_task
+from benchmarks.runs import Timing, timed_run, write_task
 from benchmarks.simulation import InProcessExecutor, run_stages
 from benchmarks.tables import print_table
 from praxist_pipeline.assets.stage import run_stage
@@ -18,7 +18,7 @@ from praxist_pipeline.resources.scope import RunScope
 from praxist_pipeline.store.database import Store
 from praxist_pipeline.task.source import load_source
 
-TIMED_GENERATIONS = 7
+TURNS, TIMED_GENERATIONS = 3, 4
 
 
 def evaluate(parameters: dict, stage: str, seed: int) -> dict:
@@ -46,15 +46,25 @@ def boundary_seconds(scope: RunScope, name: str) -> float:
     return time.perf_counter() - started
 
 
-def default_generation(folder: Path, earlier_generations: int) -> tuple[float, float, float]:
-    """Median wall and CPU seconds of a default generation under `prax run`, and the peak memory."""
-    timing = timed_run(write_task(folder), earlier_generations + 1 + TIMED_GENERATIONS)
-    steps = [(b[0] - a[0], b[1] - a[1]) for a, b in itertools.pairwise(timing.commits)]
-    return statistics.median(w for w, _ in steps), statistics.median(c for _, c in steps), timing.peak_megabytes
+def default_generations(folders: dict[int, Path], committed: int) -> dict[int, tuple[float, float, float]]:
+    """Median wall and CPU seconds of a default generation under `prax run`, and the peak memory.
+
+    The researches take turns, so that a change in the machine's speed meets them alike.
+    """
+    timings: dict[int, list[Timing]] = {size: [] for size in folders}
+    for turn, (size, folder) in itertools.product(range(1, TURNS + 1), folders.items()):
+        timings[size].append(timed_run(write_task(folder), committed + turn * (1 + TIMED_GENERATIONS)))
+
+    def summary(runs: list[Timing]) -> tuple[float, float, float]:
+        steps = [(b[0] - a[0], b[1] - a[1]) for run in runs for a, b in itertools.pairwise(run.commits)]
+        wall, cpu = map(statistics.median, zip(*steps, strict=True))
+        return wall, cpu, max(run.peak_megabytes for run in runs)
+
+    return {size: summary(runs) for size, runs in timings.items()}
 
 
 def rows(root: Path, findings: int) -> Iterator[tuple[str, str]]:
-    boundaries, generations = {}, {}
+    boundaries = {}
     for size in (findings // 10, findings):
         scope, name = filling(root / str(size), size)
         boundaries[size] = boundary_seconds(scope, name)
@@ -66,8 +76,8 @@ def rows(root: Path, findings: int) -> Iterator[tuple[str, str]]:
     scope, name = filling(root / "small", 100)
     run_stages(scope, name, 2, confirm=False)
     scope.close()
-    for earlier, folder in ((200, root / "small"), (2 * findings, root / str(findings))):
-        wall, cpu, memory = generations[earlier] = default_generation(folder, 2)
+    generations = default_generations({200: root / "small", 2 * findings: root / str(findings)}, 2)
+    for earlier, (wall, cpu, memory) in generations.items():
         yield f"A generation of 32 after {earlier:,} results", f"{wall:.2f} s, {cpu:.2f} s of CPU, {memory:.0f} MB"
     (wall, _, memory), (small_wall, _, small_memory) = generations[2 * findings], generations[200]
     yield (
