@@ -11,7 +11,7 @@ from praxist_pipeline.task.blocks import Parameter
 from praxist_pipeline.task.schema import Task
 
 # Also the size of a peer's model, whose cost grows with the cube of this.
-HISTORY_LIMIT = 160
+HISTORY_LIMIT = 128
 REMEMBERED_WHOLE = 1000
 REPEATS_KEPT = 12
 

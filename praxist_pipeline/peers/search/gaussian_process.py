@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 from praxist_pipeline.peers.search.space import Array, Mask
 
-FIT_STEPS = 16
+FIT_STEPS = 12
 OWN_SMOOTHNESS = 2.0
 OFFSET_VARIANCE = 1.0
 # Log-normal priors on the variances: shared, full stage's own, scout's own, full noise, scout noise.
 VARIANCE_PRIOR = np.log([1.0, 0.2, 0.05, 0.003, 0.01])
 VARIANCE_SPREAD = np.array([1.0, 1.5, 1.5, 2.5, 2.5])
-LENGTH_PRIOR = 0.3
+LENGTH_PRIOR = 0.25
 LENGTH_SPREAD = 0.8
 LEAST_VARIANCE = 1e-6
 
@@ -44,8 +44,10 @@ class Sample:
 
 
 def _distances(left: Array, right: Array) -> Array:
-    squared = (left**2).sum(axis=1)[:, None] + (right**2).sum(axis=1) - 2 * left @ right.T
-    return np.asarray(np.sqrt(5 * np.maximum(squared, 0)))
+    squared = left @ (-10 * right.T)
+    squared += 5 * (left**2).sum(axis=1)[:, None]
+    squared += 5 * (right**2).sum(axis=1)
+    return np.asarray(np.sqrt(np.abs(squared, out=squared), out=squared))
 
 
 def _matern(distances: Array) -> Array:
@@ -60,24 +62,24 @@ class GaussianProcess:
     def __init__(self, sample: Sample, settings: Array) -> None:
         """`settings` are logarithms: the five variances, then a length scale per parameter."""
         self.sample = sample
-        self._shared, self._own_full, own_scout, noise_full, noise_scout = np.exp(settings[:5])
+        self._shared, self._own_full, self._own_scout, self.noise_full, self._noise_scout = np.exp(settings[:5])
         self._lengths = np.exp(settings[5:])[sample.columns]
         self._scaled = sample.features / self._lengths
         self._apart = _distances(self._scaled, self._scaled)
         same_stage = sample.full[:, None] == sample.full
-        self._own = same_stage * np.where(sample.full, self._own_full, own_scout)
-        self._noise = np.where(sample.full, noise_full, noise_scout) / sample.repeats
+        self._own = same_stage * np.where(sample.full, self._own_full, self._own_scout)
+        self._noise = np.where(sample.full, self.noise_full, self._noise_scout) / sample.repeats
         self._shared_part = self._shared * _matern(self._apart)
         self._own_part = self._own * _matern(self._apart / OWN_SMOOTHNESS)
         covariance = self._shared_part + self._own_part + OFFSET_VARIANCE * (1 + same_stage)
         self._precision = np.linalg.inv(covariance + np.diag(self._noise + LEAST_VARIANCE))
         self._weights = self._precision @ sample.values
 
-    def _cross(self, features: Array) -> Array:
-        full = self.sample.full
+    def _cross(self, features: Array, *, full: bool = True) -> Array:
+        same_stage, own = self.sample.full == full, self._own_full if full else self._own_scout
         apart = _distances(features / self._lengths, self._scaled)
         cross = self._shared * _matern(apart) + OFFSET_VARIANCE
-        cross[:, full] += self._own_full * _matern(apart[:, full] / OWN_SMOOTHNESS) + OFFSET_VARIANCE
+        cross[:, same_stage] += own * _matern(apart[:, same_stage] / OWN_SMOOTHNESS) + OFFSET_VARIANCE
         return np.asarray(cross)
 
     def means(self, features: Array, values: Array | None = None) -> Array:
@@ -90,6 +92,19 @@ class GaussianProcess:
         explained = ((cross @ self._precision) * cross).sum(axis=1)
         variance = self._shared + self._own_full + 2 * OFFSET_VARIANCE - explained
         return cross @ self._weights, np.sqrt(np.maximum(variance, LEAST_VARIANCE))
+
+    def scout_worth(self, features: Array) -> float:
+        """The doubt about one point's full result that a scout would remove, as a share of what that result would."""
+        cross = np.vstack([self._cross(features), self._cross(features, full=False)])
+        own = np.array([self._own_full, self._own_scout]) + OFFSET_VARIANCE
+        covariance = self._shared + OFFSET_VARIANCE + np.diag(own) - cross @ self._precision @ cross.T
+        noise = np.array([self.noise_full, self._noise_scout]) + LEAST_VARIANCE
+        by_full, by_scout = covariance[0] ** 2 / (covariance.diagonal() + noise)
+        return float(by_scout / max(by_full, LEAST_VARIANCE**2))
+
+    def distances(self, features: Array, origin: Array) -> Array:
+        """In length scales, so a parameter that does not matter counts for little."""
+        return _distances(features / self._lengths, origin / self._lengths)[:, 0]
 
     def likelihood_gradient(self) -> Array:
         full = self.sample.full

@@ -18,6 +18,8 @@ from praxist_pipeline.planning.history import HISTORY_LIMIT, keep_informative
 LONGEST_STRIDE = 32
 TRADING_TURN = 3
 VALLEY_DEPTH = 0.1
+SEATS_PER_REFINER = 4
+LOUD_NOISE = 0.02
 
 
 class Knowledge:
@@ -29,6 +31,7 @@ class Knowledge:
         count = len(own) // stride * stride
         self._settled = keep_informative(task, situation.history, own[:count], HISTORY_LIMIT)
         known = [*self._settled, *own[count:]]
+        self._all_settled = count == len(own)
         self.trials = Trials(task, space, known)
         self.scouting = choose_scouting(task, self.trials, known)
         self.scout = None if self.scouting.stage is None else task.evaluator.stages.index(self.scouting.stage)
@@ -49,11 +52,26 @@ class Knowledge:
         rng = situation.random("trade", situation.seat)
         return Trade(int(rng.integers(1, axes)), float(rng.uniform(0.15, 0.7)))
 
+    @property
+    def refining(self) -> bool:
+        """The peer works on the best at the full stage.
+
+        Peers do not see each other's results, so eight full evaluations by one teach more than two each by four.
+        Where there is a cheap stage, the others scout.
+        """
+        has_the_seat = self.scout is None or self._situation.seat % SEATS_PER_REFINER == 0
+        return has_the_seat and not self.ranging and self.trade is None
+
     @cached_property
     def surrogate(self) -> Surrogate:
-        settled = Trials(self._situation.task, self._space, self._settled)
+        settled = self.trials if self._all_settled else Trials(self._situation.task, self._space, self._settled)
         view = View(self.scout, self.trade, wide=self.ranging or self.trade is not None)
         return Surrogate(self._space, self.trials, settled, view)
+
+    @property
+    def noisy(self) -> bool:
+        """Neighbours differ mostly by chance. In a deterministic task, what looks so is fine structure."""
+        return not self._situation.task.evaluator.deterministic and self.surrogate.noise > LOUD_NOISE
 
     @cached_property
     def fitted(self) -> Forecast:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from praxist_pipeline.evidence.results import Intent
+from praxist_pipeline.peers.search.close_up import close_up
 from praxist_pipeline.peers.search.hypotheses import families
 from praxist_pipeline.peers.search.knowledge import Knowledge
 from praxist_pipeline.peers.search.sharing import space_filling
 from praxist_pipeline.peers.search.situation import Situation
 from praxist_pipeline.peers.search.space import Array, Space
 
-CANDIDATES = 160
+CANDIDATES = 96
 FAR_CANDIDATES = 32
 REACH = (0.004, 0.3)
 RANDOM_START = 2
@@ -33,6 +34,8 @@ class Pool:
     """The peer may go on to the neighbours of the best of these."""
     to_beat: float | None = None
     """Set where the aim is less than a new best."""
+    close: bool = False
+    """They are in order of promise already, and only the full stage can tell them apart."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class Pools:
             yield self._unknown_ground()
         if self.knowledge.ranging and not self.knowledge.trade and self.step % 8 < RIVAL_TURNS:
             yield from self._on_another_hill()
+        if self.knowledge.refining and self.step % 2 == 0:
+            reason = "The full results around the best point to it."
+            yield Pool(close_up(space, self.knowledge, self.rng), reason, close=True)
         yield self._around_leaders()
         yield Pool(space.everywhere(self.rng), "It is among the few untried points.", any_owner=not space.small)
 

@@ -22,12 +22,17 @@ __all__ = ["Situation", "Suggestion", "suggest"]
 
 # Weights on the model's doubt. Below 1, since the cohort's other peers explore too.
 BOLDNESS = 0.4
-RANGING_BOLDNESS = 0.8
+RANGING_BOLDNESS = 0.6
 PROMOTION_BOLDNESS = 1.0
 # A scout is promoted only within this many standard deviations of the best mature result.
-PROMISE = 1.0
+PROMISE = 0.5
 QUORUM_PERIOD = 4
 REFINED = 64
+# Only a full result can count, so a refining peer's scout must teach this many times as much for its cost,
+SCOUT_PREMIUM = 6.0
+# or nearly all that the full result would.
+AMPLE_WORTH = 0.9
+LEAST_TO_JUDGE_WORTH = 5
 
 
 def suggest(situation: Situation, own: Sequence[Observation], remaining: int) -> Suggestion | None:
@@ -141,12 +146,22 @@ class Turn:
                 closer = self.space.near(self.rng, points[:3], REFINED, (0.003, 0.1))
                 points = self._ranked(pool, np.concatenate([points[:8], closer]), stage)
             if values := self._first_new(points, stage):
-                return self._state(values, stage, pool.reason)
+                in_full = pool.close or (pool.refine and self._scout_is_no_use(values))
+                return self._state(values, self.full if in_full else stage, pool.reason)
         return None
+
+    def _scout_is_no_use(self, values: Values) -> bool:
+        knowledge = self.knowledge
+        if knowledge.scout is None or not knowledge.refining or len(knowledge.ranking) < LEAST_TO_JUDGE_WORTH:
+            return False
+        worth = knowledge.surrogate.scout_worth(self.space.encode([values]))
+        return worth < min(SCOUT_PREMIUM * knowledge.scouting.cost, AMPLE_WORTH)
 
     def _ranked(self, pool: Pool, points: Array, stage: str) -> Array:
         knowledge = self.knowledge
         points = self.claims.open(points, stage, any_owner=pool.any_owner)
+        if pool.close:
+            return points
         to_beat = knowledge.to_beat(stage) if pool.to_beat is None else pool.to_beat
         boldness = RANGING_BOLDNESS if knowledge.ranging else BOLDNESS
         gains = expected_gain(knowledge.surrogate.forecast(points), to_beat, boldness)

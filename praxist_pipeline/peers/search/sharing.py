@@ -1,6 +1,7 @@
 """How a cohort's peers divide the work without talking: each works out the same split and keeps its own part."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ class Claims:
         return np.asarray(mixed)
 
     def tried(self, points: Array, stage: str) -> Mask:
-        return np.isin(self._fingerprints(points), self._prints[self._stages == stage])
+        return _among(self._fingerprints(points), self._prints[self._stages == stage])
 
     def owned(self, points: Array) -> Mask:
         """Every point has exactly one owner in a generation."""
@@ -41,9 +42,16 @@ class Claims:
     def open(self, points: Array, stage: str, *, any_owner: bool = False) -> Array:
         """Those not tried at this stage or in full, less those that belong to a peer who might draw them too."""
         # No other peer draws the same random real number, so a point that has one needs no owner.
-        unique = ~np.isin(points[:, self._continuous], self._landmarks).all(axis=1)
-        tried = self.tried(points, stage) | self.tried(points, self._situation.task.full_stage)
+        unique = ~_among(points[:, self._continuous], self._landmarks).all(axis=1)
+        prints = self._prints[(self._stages == stage) | (self._stages == self._situation.task.full_stage)]
+        tried = _among(self._fingerprints(points), prints)
         return points[~tried & (unique | self.owned(points) | any_owner)]
+
+
+def _among(values: NDArray[Any], known: NDArray[Any]) -> Mask:
+    """As `np.isin`, which takes several times longer at these sizes."""
+    known = np.sort(known)
+    return np.asarray(known.searchsorted(values, "right") > known.searchsorted(values))
 
 
 def space_filling(situation: Situation, space: Space, count: int) -> Array:

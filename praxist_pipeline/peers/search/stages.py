@@ -18,16 +18,23 @@ LEAST_PAIRS = 5
 USEFUL_AGREEMENT = 0.4
 BROKEN_AFTER = 4
 LONGEST_PERIOD = 8
+# What a peer spends on scouts between two promotions, in full evaluations.
+SCOUTING_EFFORT = 1.6
 
 
 @dataclass(frozen=True)
 class Scouting:
     stage: str | None
     """None where everything runs at the full stage."""
-    period: int = 1
-    """A peer may take one experiment in so many to the full stage."""
     doubts: tuple[str, ...] = ()
     """Why cheaper stages were passed over."""
+    cost: float = 1.0
+    """As a share of the full stage's."""
+
+    @property
+    def period(self) -> int:
+        """A peer may promote a scout at one experiment in so many."""
+        return min(LONGEST_PERIOD, round(SCOUTING_EFFORT / max(self.cost, 0.01)))
 
 
 def choose_scouting(task: Task, trials: Trials, observations: Sequence[Observation]) -> Scouting:
@@ -49,20 +56,20 @@ def choose_scouting(task: Task, trials: Trials, observations: Sequence[Observati
         elif trials.attempts[:, index].sum() >= BROKEN_AFTER and not trials.repeats[:, index].any():
             doubts.append(f"{stage} has never given a score")
         else:
-            return Scouting(stage, _period(cost, agreement if pairs >= LEAST_PAIRS else 1.0), tuple(doubts))
+            return Scouting(stage, tuple(doubts), cost)
     return Scouting(None, doubts=tuple(doubts))
 
 
-def _period(cost: float, agreement: float) -> int:
-    """Scouts get a little less effort than full evaluations, and less still as they agree less."""
-    period = min(LONGEST_PERIOD, round(0.8 / max(cost, 0.01)))
-    return max(2, period // (1 if agreement >= 0.5 else 2 if agreement >= 0.2 else 4))
-
-
 def rank_agreement(cheap: Array, full: Array) -> float:
-    """Kendall's tau over the pairs that the full stage tells apart: 1 for the same order, -1 for the reverse."""
-    order = np.sign(full[:, None] - full)
-    return float((np.sign(cheap[:, None] - cheap) * order).sum() / abs(order).sum()) if order.any() else 1.0
+    """1 for the same order, -1 for the reverse. Unlike in Kendall's tau, a pair counts by its gap at the full stage.
+
+    A stage that tells good from bad is of use even though it shuffles near ties.
+    """
+    if len(full) > 2:
+        full = np.maximum(full, np.sort(full)[1])  # or one diverged run would decide alone
+    full = full / (abs(full).max(initial=0) or 1)
+    gaps = full[:, None] - full
+    return float((np.sign(cheap[:, None] - cheap) * gaps).sum() / abs(gaps).sum()) if gaps.any() else 1.0
 
 
 def _standard_error(pairs: int) -> float:

@@ -82,10 +82,16 @@ class Surrogate:
         """Settings are fitted to `settled`, which changes rarely; predictions use all of `trials`."""
         self._space = space
         sample, self._warp, self._primary = _scores(space, trials, view)
-        self._scores = GaussianProcess(sample, fit_settings(_scores(space, settled, view)[0]))
+        settled_sample = sample if settled is trials else _scores(space, settled, view)[0]
+        self._scores = GaussianProcess(sample, fit_settings(settled_sample))
         self._failures = None
         if trials.failed.any():
             self._failures = GaussianProcess(_failures(space, trials), fit_settings(_failures(space, settled)))
+
+    @property
+    def noise(self) -> float:
+        """The share of the scores' variance that one full result owes to chance."""
+        return float(self._scores.noise_full)
 
     def forecast(self, points: Array) -> Forecast:
         features = self._space.features(points)
@@ -96,6 +102,12 @@ class Surrogate:
 
     def means(self, points: Array) -> Array:
         return self._scores.means(self._space.features(points))
+
+    def scout_worth(self, point: Array) -> float:
+        return self._scores.scout_worth(self._space.features(point))
+
+    def distances(self, points: Array, origin: Array) -> Array:
+        return self._scores.distances(self._space.features(points), self._space.features(origin[None]))
 
     def primary(self, point: Array, best: float) -> tuple[float, float]:
         """The expected primary score at one point, and the chance that it beats `best`."""

@@ -1,9 +1,10 @@
 """Observations gathered into one row per variant."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from praxist_pipeline.evidence.observations import Observation, by_variant
 from praxist_pipeline.peers.search.space import Array, Space
@@ -44,3 +45,10 @@ class Trials:
         # A good scout is no comfort where the full stage fails, or gives a result that cannot count.
         usable = self.eligible if self.eligible.any() else self.repeats[:, self.full] > 0
         self.failed[(self.attempts[:, self.full] > 0) & ~usable] = 1
+
+    def only(self, rows: NDArray[np.intp]) -> "Trials":
+        chosen = copy.copy(self)
+        chosen.variants, chosen.parameters = [self.variants[r] for r in rows], [self.parameters[r] for r in rows]
+        chosen.points, chosen.scores, chosen.eligible = self.points[rows], self.scores[rows], self.eligible[rows]
+        chosen.attempts, chosen.repeats, chosen.failed = self.attempts[rows], self.repeats[rows], self.failed[rows]
+        return chosen

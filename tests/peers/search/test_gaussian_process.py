@@ -38,3 +38,11 @@ def test_scouts_with_an_offset_predict_the_full_stage_where_it_never_ran():
     mixed = sample(WAVE - 1.5 * ~full, full)
 
     assert abs(GaussianProcess(mixed, fit_settings(mixed)).means(POINTS) - WAVE).max() < 0.15
+
+
+def test_a_scout_is_worth_as_much_as_it_shares_with_the_full_stage():
+    full, between = np.arange(40) % 2 == 0, np.array([[1.1, 0.5]])
+    alike, unrelated = sample(WAVE, full), sample(np.where(full, WAVE, np.cos(7 * POINTS[:, 1])), full)
+    worths = [GaussianProcess(one, fit_settings(one)).scout_worth(between) for one in (alike, unrelated)]
+
+    assert worths[0] > 0.8 and worths[1] < 0.2

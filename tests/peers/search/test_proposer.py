@@ -33,7 +33,7 @@ def test_one_generation_beats_the_baseline_at_the_full_stage_and_three_find_the_
 
     cohort.advance(2)
     assert cohort.best.parameters == {"C": pytest.approx(10, rel=0.1), "depth": 7, "kernel": "rbf"}
-    assert sum(result.stage == "complete" for result in cohort.results) <= len(cohort.results) / 4
+    assert sum(result.stage == "complete" for result in cohort.results) <= len(cohort.results) / 3
 
 
 def test_guided_search_beats_the_random_control_among_fifty_parameters():
@@ -128,7 +128,9 @@ def test_scouts_that_fail_in_full_lose_their_pull():
     cohort.advance(5)
 
     assert cohort.best.scores[0] > -0.03
-    assert sum(result.scores is None for result in cohort.results) <= 12
+    full = [result for result in cohort.results if result.stage == "complete"]
+    # The best that works lies on the edge, so some fail just beyond it. The scouts' own optimum is at 0.8.
+    assert sum(result.parameters["x"] > 0.75 for result in full) <= len(full) / 4
 
 
 def test_a_search_in_which_everything_fails_goes_on_trying_new_points():
@@ -172,6 +174,19 @@ def test_one_lucky_result_does_not_outweigh_its_repeats():
 
     assert cohort.best.parameters == lucky
     assert np.median([hill(result.parameters) for result in cohort.work(cohort.situation(), 8)]) > -0.05
+
+
+@pytest.mark.parametrize(
+    ("sigma", "deterministic", "looks"), [(0, False, True), (0.3, False, False), (0.3, True, True)]
+)
+def test_the_close_up_model_is_not_fitted_to_noise(sigma, deterministic, looks):
+    chance = np.random.default_rng(0)
+    task = make_task(evaluator={"command": ["true"], "stages": ["complete"], "deterministic": deterministic})
+    cohort = Cohort(task, lambda v, _: hill(v) + chance.normal(0, sigma))
+    for x, y in chance.random((40, 2)).tolist():
+        cohort.know({"x": x, "y": y})
+
+    assert ("full results around the best" in suggest(cohort.situation(), [], 8).hypothesis) == looks
 
 
 @pytest.mark.parametrize("start", [{"C": -5.0, "depth": 900, "kernel": "other"}, {"C": "auto", "depth": None}])
