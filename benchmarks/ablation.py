@@ -2,16 +2,14 @@
 
 import argparse
 import statistics
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 from scipy.stats import binomtest
 
-from benchmarks.search_efficiency import Meter
+from benchmarks.search_efficiency import Meter, run_search
 from benchmarks.search_tasks import HELD_OUT, TUNING, Problem
-from benchmarks.simulation import simulation
 from benchmarks.tables import print_table
+from benchmarks.unflushed import stop_flushing
 
 EFFORT = 25
 NAMES = ("Branin", "Hartmann 3", "Hartmann 6", "diabetes SVR", "breast cancer SGD")
@@ -28,26 +26,7 @@ ARMS = {
 
 def best_loss(problem: Problem, changes: dict, seed: int) -> float:
     """The lowest full-stage loss found within the effort."""
-    meter = Meter(problem)
-
-    def evaluate(values: dict, stage: str, _seed: int) -> dict:
-        cheap = stage == "scout"
-        return {"metrics": {"loss": meter.loss(values, cheap)}, "effort_ratio": problem.scout_cost if cheap else 1}
-
-    settings = {
-        "evaluator": {"stages": ["scout", "complete"], "deterministic": True},
-        "metrics": {"loss": "minimize"},
-        "parameters": problem.parameters,
-        "cohort": {"parallel_evaluations": 4},
-    }
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        simulation(Path(folder), settings | changes, evaluate, seed=seed) as run,
-    ):
-        for generations in range(1, 20):
-            if meter.effort < EFFORT:
-                run(generations, confirm=False)
-    return min(loss for effort, loss in meter.records if effort <= EFFORT + 1e-6)
+    return run_search(Meter(problem, budget=EFFORT), seed, **changes).best
 
 
 def rows(seeds: int) -> Iterator[list[str]]:
@@ -66,5 +45,6 @@ def rows(seeds: int) -> Iterator[list[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
+    stop_flushing()
     header = ["Median loss", *(problem.name for problem in PROBLEMS), "Better / worse than defaults", "Sign test p"]
     print_table(header, rows(parser.parse_args().seeds))

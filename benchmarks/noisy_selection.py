@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.simulation import simulation
 from benchmarks.tables import print_table
+from benchmarks.unflushed import stop_flushing
 from praxist_pipeline.evidence.confirmation import estimate
 from praxist_pipeline.reports.status import research_status
 from praxist_pipeline.reports.tables import results
@@ -54,5 +55,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("methods", nargs="*", default=["random", "guided"])
     methods = parser.parse_args().methods
+    stop_flushing()
     header = ["Proposals", "Noise σ", "Seeds", "Our best", "Highest single result", "Difference (95% interval)"]
     print_table(header, (row(*case) for case in CASES if case[0] in methods))

@@ -25,6 +25,7 @@ class Problem:
     function: Callable[[dict, bool], float]
     """Of the parameters, and whether this is the cheap stage."""
     scout_cost: float = 0.1
+    misleads: bool = False
     losses: dict = field(default_factory=dict, repr=False)
 
     def loss(self, values, cheap):
@@ -165,12 +166,12 @@ TUNING = [
     Problem("Hartmann 6", cube(6), hartmann6),
     Problem("digits SVC", DIGITS, digits_svc, scout_cost=0.2),
     Problem("wine SGD", SGD, logistic_sgd("wine", 90)),
-    Problem("decoy Branin (misleads)", BRANIN, decoy_branin),
+    Problem("decoy Branin (misleads)", BRANIN, decoy_branin, misleads=True),
 ]
 HELD_OUT = [
     Problem("Hartmann 3", cube(3), hartmann3),
     Problem("Borehole", BOREHOLE, borehole),
     Problem("diabetes SVR", DIABETES, diabetes_svr, scout_cost=0.2),
     Problem("breast cancer SGD", SGD, logistic_sgd("breast_cancer", 300)),
-    Problem("bad Currin (misleads)", cube(2), bad_currin),
+    Problem("bad Currin (misleads)", cube(2), bad_currin, misleads=True),
 ]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.simulation import simulation
 from benchmarks.tables import print_table
+from benchmarks.unflushed import stop_flushing
 from praxist_pipeline.reports.status import Best, research_status
 
 
@@ -67,6 +68,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=200)
     count = parser.parse_args().tasks
+    stop_flushing()
     print_table(
         ["Scenario", "Ever `improved`", "95% interval covers the truth"], (row(one, count) for one in SCENARIOS)
     )
