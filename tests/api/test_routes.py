@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from praxist_pipeline.cohort.reporting import write_due_report
+from praxist_pipeline.missions.approaches import approach_rows
 from tests.api.serving import Client, api_alone
 from tests.missions.team import Team, audit, parabola
 
@@ -121,3 +122,15 @@ def test_pages_give_every_row_once_and_no_answer_shows_a_folder_of_the_server(on
     assert len(results) == team.experiments()[0, 1]
     assert 'OSError: File "…/evaluate.py", in …/a b/x.py and …/os.py at 1/2' in {row["error"] for row in results}
     assert str(team.bench.folder) not in str(answers) and "/usr/lib" not in str(answers)
+
+
+def test_approaches_are_paged_and_filtered_as_they_are_exported(bench):
+    team = Team(bench, approaches={"enabled": True}, cohort={"experiments_per_peer": 1})
+    team.add("ada", peers=2), team.add("ben", peers=2)
+    team.run()
+    exported = approach_rows(team.research)
+
+    with api_alone(team.store) as port:
+        ada = Client(port, team.tokens["ada"])
+        assert len(exported) == 4 and ada.get("/researches/t/approaches?offset=1&limit=2") == exported[1:3]
+        assert ada.get("/researches/t/approaches?track=2") == [row for row in exported if row["track"] == 2]

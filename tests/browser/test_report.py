@@ -41,6 +41,7 @@ def test_a_reviewer_clicks_from_the_verdict_to_any_result_and_generation(bench, 
 
     expect(page.locator("h1")).to_have_text("Improved")
     expect(page.locator("#winning-diff")).to_contain_text(f"{best.parameters['x']:.6g}")
+    expect(page.locator("#result-table tbody tr").first).to_contain_text("confirmed")
     page.locator(".steps a").last.click()
     expect(detail.locator("h3")).to_contain_text(["Hypothesis", "Change", "Summary", "Finding", "Lane decision"])
     expect(detail).to_contain_text(best.hypothesis)

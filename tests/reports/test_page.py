@@ -11,6 +11,7 @@ from praxist_pipeline.store.evidence import ASSESSMENT
 from praxist_pipeline.store.tables.evidence import AssessmentRow
 from praxist_pipeline.store.variants import Variants
 from tests.reports.pages import MARKUP, coded, data_of, searched
+from tests.terminal import propose, script_peers, trainer_task
 
 
 class Parsed(HTMLParser):
@@ -70,6 +71,22 @@ def test_the_page_shows_the_stored_maturity_decision_and_makes_none_of_its_own(b
 
     (shown,) = (one for one in data_of(render_page(research))["results"] if one["id"] == chosen)
     assert (shown["maturity"], shown["barred"]) == ("immature", "as decided then")
+
+
+def test_a_best_that_descends_from_a_retracted_variant_gets_a_notice_and_its_lineage_says_so(bench, monkeypatch):
+    made = []
+
+    async def play(lab):
+        made.append(await propose(lab, 3))
+        await propose(lab, 7, made[0])
+
+    script_peers(monkeypatch, play)
+    research = bench.advance(trainer_task(bench), 1)
+    steering.retract(Variants(research, research.task()), made[0], "It read the labels.")
+    page = render_page(research).decode()
+
+    assert f'<p class="notice">The best descends from {made[0].digest[:12]}' in page
+    assert '<span class="tag retracted">' in page and "no mature result" not in page
 
 
 def test_a_retracted_best_is_flagged_and_leaves_the_verdict_the_lanes_and_the_front(bench):

@@ -114,8 +114,9 @@ def _inheritable(task: Task, commit: Commit) -> dict[str, str]:
     lanes = lanes_of(commit.frontier, commit.incubator)
     unresolved = f", {len(marker['unresolved'])} unresolved" if marker["unresolved"] else ""
     return {
-        "Close": f"{marker['close_reason']}{unresolved}; mature evidence {marker['maturity_outcome']} "
-        f"({marker['mature_peers']} peers, quorum {marker['mature_quorum']})",
+        "Close": f"{marker['close_reason'].replace('_', ' ')}{unresolved}",
+        "Mature evidence": f"{marker['maturity_outcome']}: from {marker['mature_peers']} of the peers, "
+        f"for a quorum of {marker['mature_quorum']}",
         "Best": f"{best.variant[:12]}: {figures(best.metrics, task)}" if best else "no result is mature",
         "Lanes": ", ".join(f"{len(members)} {lane}" for lane, members in lanes.items()),
         "Next agenda": f"{_counted(one.intent for one in commit.agenda.assignments)}, by {commit.agenda.planner}",

@@ -25,18 +25,20 @@ const COLUMNS = [
   { title: "Decision", value: (result) => result.maturity ?? result.status, cell: labels },
   { title: "Hypothesis", value: (result) => result.hypothesis, className: "clipped" },
 ];
-const listing = { page: 0, column: COLUMNS[4], direction: -sign };
+const listing = { page: 0, column: COLUMNS[4], direction: -sign, evidenceFirst: true };
 
 function matchingResults() {
   const [words, generation] = [$("search").value.trim().toLowerCase(), $("only-generation").value];
   const mentions = (result) => [result.id, result.variant, result.hypothesis, result.error].some((text) => text?.toLowerCase().includes(words));
-  const { column, direction } = listing;
+  const { column, direction, evidenceFirst } = listing;
   return data.results
     .filter(KINDS[$("only-kind").value][1])
     .filter((result) => (generation === "" || result.generation === +generation) && (!words || mentions(result)))
     .sort((one, other) => {
       const [a, b] = [column.value(one), column.value(other)];
-      return (a === undefined) - (b === undefined) || direction * ((a > b) - (a < b));
+      // Until the reader sorts, a lucky scout or a retracted cheat does not stand above the winner.
+      const rank = evidenceFirst ? countsAsEvidence(other) - countsAsEvidence(one) : 0;
+      return rank || (a === undefined) - (b === undefined) || direction * ((a > b) - (a < b));
     });
 }
 
@@ -45,11 +47,11 @@ function listResults(page = 0) {
   const shown = found.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS);
   listing.page = page;
   const row = (result) =>
-    element("tr", { onclick: () => (location.hash = `result-${result.id}`) },
+    element("tr", { className: countsAsEvidence(result) ? "" : "barred", onclick: () => (location.hash = `result-${result.id}`) },
       COLUMNS.map(({ className = "", value, cell = value }) => element("td", { className }, cell(result))));
   $("result-table").tBodies[0].replaceChildren(...shown.map(row));
   const first = page * PAGE_ROWS;
-  $("result-count").textContent = shown.length ? `${count(first + 1)} to ${count(first + shown.length)} of ${count(found.length)}` : "None.";
+  $("result-count").textContent = shown.length ? `${count(first + 1)} to ${count(first + shown.length)} of ${count(found.length)}${listing.evidenceFirst ? ", mature evidence first" : ""}` : "None.";
   $("previous-page").disabled = page === 0;
   $("next-page").disabled = first + PAGE_ROWS >= found.length;
   const order = listing.direction > 0 ? "ascending" : "descending";
@@ -57,7 +59,7 @@ function listResults(page = 0) {
 }
 
 function sortBy(column) {
-  Object.assign(listing, { direction: column === listing.column ? -listing.direction : (column.first ?? 1), column });
+  Object.assign(listing, { direction: column === listing.column ? -listing.direction : (column.first ?? 1), column, evidenceFirst: false });
   listResults();
 }
 
