@@ -25,6 +25,7 @@ from praxist_pipeline.store.tables.lifecycle import PeerRow
 from praxist_pipeline.task.schema import Task
 
 MAX_LESSON_CHARACTERS = 600
+IDEA_CHARACTERS = 300
 MAX_OF_A_KIND = 24
 """Recorded by one boundary."""
 SHORTLIST = 150
@@ -96,7 +97,8 @@ def record_boundary_lessons(
 
 
 def _of_finding(finding: Finding, result: Result | None, task: Task) -> Lesson | None:
-    idea, parent = finding.mechanism[:300], result.parents[0] if result and result.parents else None
+    idea = finding.mechanism[:IDEA_CHARACTERS] + "…" * (len(finding.mechanism) > IDEA_CHARACTERS)
+    parent = result.parents[0] if result and result.parents else None
     source: dict[str, Any] = {"track": finding.track, "finding": finding.id, "parent": parent}
     if not finding.automatic:
         return _lesson(finding.generation, LessonKind.NEGATIVE, finding.mechanism, **source, peer=finding.peer)

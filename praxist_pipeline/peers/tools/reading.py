@@ -114,6 +114,8 @@ def _matches(shelf: _Shelf, words: list[str]) -> Iterator[str]:
             yield f"Skipped: {unreadable}"
             continue
         searched += len(text)
+        if not all(map(text.lower().__contains__, words)):
+            continue
         lines = ((n, line) for n, line in enumerate(text.split("\n"), 1) if all(w in line.lower() for w in words))
         for count, (number, line) in enumerate(islice(lines, MAX_MATCHES_PER_FILE + 1)):
             if count == MAX_MATCHES_PER_FILE:
