@@ -1,6 +1,5 @@
 """Every feature through each interface, on a new team's home and on one with a long history."""
 
-import http.client
 import json
 import os
 import shutil
@@ -10,9 +9,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -68,25 +68,25 @@ class Place:
         return f"`prax {line}`", seconds(lambda: self.run(*PRAX, *words))
 
     @contextmanager
-    def server(self, command: str) -> Iterator[int]:
+    def server(self, command: str) -> Iterator[HTTPConnection]:
+        """Yields a connection that is kept alive, as most clients' are."""
         with subprocess.Popen(
             [*PRAX, command, "--port", "0"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **self.options
         ) as process:
             try:
                 assert process.stdout is not None
-                yield int(urlsplit(process.stdout.readline().strip()).port or 0)
+                yield HTTPConnection(urlsplit(process.stdout.readline().strip()).netloc, timeout=300)
             finally:
                 process.terminate()
 
 
-def send(port: int, method: str, path: str, body: object = None, token: str = "") -> bytes:
-    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
-        connection.request(method, path, None if body is None else json.dumps(body), headers)
-        reply = connection.getresponse()
-        if reply.status >= 300:
-            raise RuntimeError(f"{method} {path}: {reply.status} {reply.read()!r}")
-        return reply.read()
+def send(server: HTTPConnection, method: str, path: str, body: object = None, token: str = "") -> bytes:
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+    server.request(method, path, None if body is None else json.dumps(body), headers)
+    reply = server.getresponse()
+    if reply.status >= 300:
+        raise RuntimeError(f"{method} {path}: {reply.status} {reply.read()!r}")
+    return reply.read()
 
 
 def python_api(place: Place) -> Timings:
@@ -96,6 +96,7 @@ def python_api(place: Place) -> Timings:
 
 
 def terminal(place: Place) -> Timings:
+    yield place.prax("evaluate task")
     yield place.prax("run task --name NEW --generations 0", NEW="frozen")
     yield place.prax("run task --generations NEXT", NEXT=place.pending + 1)
     for line in ("confirm NAME --repeats 3", "status", "logs NAME", "prune NAME --dry-run", "export NAME graph"):
@@ -133,10 +134,10 @@ def dagster_ui(place: Place) -> Timings:
         "A generation's answers": (f"/assets/{NAME}/report?view=partitions&partition={last}", "text=four questions"),
         "The report": (f"/reports/{NAME}", "body[data-ready]"),
     }
-    with place.server("ui") as port:
+    with place.server("ui") as server:
 
         def ask(query: str, **variables: object) -> Any:
-            return json.loads(send(port, "POST", "/graphql", {"query": query, "variables": variables}))["data"]
+            return json.loads(send(server, "POST", "/graphql", {"query": query, "variables": variables}))["data"]
 
         ask("{ version }")
         yield "`prax ui`, until it answers", time.perf_counter() - started
@@ -145,9 +146,10 @@ def dagster_ui(place: Place) -> Timings:
             tab.set_default_timeout(60_000)
             for label, (path, sign) in pages.items():
                 started = time.perf_counter()
-                tab.goto(f"http://127.0.0.1:{port}{path}")
+                tab.goto(f"http://127.0.0.1:{server.port}{path}")
                 tab.wait_for_selector(sign)
                 yield f"{label}, in Chromium", time.perf_counter() - started
+        server.close()  # it has been idle for longer than the server waits
         job = {"repositoryLocationName": "praxist", "repositoryName": "__repository__", "jobName": f"{NAME}_generation"}
         tags, started = [{"key": "dagster/partition", "value": last}], time.perf_counter()
         run = ask(LAUNCH, p={"selector": job, "executionMetadata": {"tags": tags}})["launchRun"]["run"]["id"]
@@ -159,15 +161,15 @@ def dagster_ui(place: Place) -> Timings:
 
 def http_api(place: Place) -> Timings:
     token, started = place.run(*PRAX, "user", "token", OWNER).strip(), time.perf_counter()
-    with place.server("serve") as port:
+    with place.server("serve") as server:
 
         def route(method: str, path: str, body: object = None, n: int = 0, track: int = 1) -> tuple[str, float]:
             address = path.replace("…", f"/researches/{NAME}").format(n=n, track=track)
             return f"`{method} {path}`", seconds(
-                partial(send, port, method, address, body, token), 5 if method == "GET" else 1
+                partial(send, server, method, address, body, token), 5 if method == "GET" else 1
             )
 
-        send(port, "GET", "/me", token=token)
+        send(server, "GET", "/me", token=token)
         yield "`prax serve`, until it answers", time.perf_counter() - started
         lists = ("members", "generations", "results", "findings", "approaches", "lessons", "ledger")
         for path in ("/researches", "…", *(f"…/{name}?limit=100" for name in lists), "…/results?limit=1000"):

@@ -64,6 +64,7 @@ def _write_task(folder: Path, size: Size) -> Path:
         runtime={"command": ["{python}", "agent.py", "{mcp_config}", str(shared)], "write": [str(shared)]},
         cohort={"peers": 1, "experiments_per_peer": EXPERIMENTS, "parallel_evaluations": 2},
         replication={"share": 0},
+        approaches={"enabled": True},
     )
     (task / "agent.py").write_text(AGENT.read_text())
     body = "".join(f"\n\ndef step_{n}(x, total):\n    total += {n} * x\n    return total\n" for n in range(80))

@@ -5,20 +5,22 @@ import random
 import statistics
 import sys
 import time
+from http.client import HTTPConnection
 from pathlib import Path
-from urllib.request import ProxyHandler, Request, build_opener
+from urllib.parse import urlsplit
 
 ASKED = Path(sys.argv[2], "tools.json")
 SERVER = json.loads(Path(sys.argv[1]).read_text())["mcpServers"]["praxist"]
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream", **SERVER["headers"]}
+connection = HTTPConnection(urlsplit(SERVER["url"]).netloc)
 seconds: dict[str, list[float]] = {}
 
 
 def call(label: str, name: str, **arguments: object) -> str:
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
     started = time.perf_counter()
-    with build_opener(ProxyHandler({})).open(Request(SERVER["url"], json.dumps(body).encode(), HEADERS)) as reply:
-        answer = json.loads(reply.read().decode().partition("data: ")[2])["result"]
+    connection.request("POST", "/mcp", json.dumps(body), HEADERS)
+    answer = json.loads(connection.getresponse().read().decode().partition("data: ")[2])["result"]
     seconds.setdefault(label, []).append(time.perf_counter() - started)
     assert not answer["isError"], answer
     return str(answer["content"][0]["text"])

@@ -19,6 +19,8 @@ def listening(port: int) -> Iterator[socket.socket]:
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise PraxError(f"Cannot listen on port {port}: {cause}. Give another --port.") from None
+    # Or each answer on a connection that is kept alive waits 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # not under nohup

@@ -37,6 +37,7 @@ async def serving(tools: Sequence[Tool], call: Call) -> AsyncIterator[str]:
     logging.getLogger("mcp").setLevel(logging.WARNING)
     secret, ended = f"Bearer {secrets.token_urlsafe(32)}", asyncio.Event()
     with socket.create_server(("127.0.0.1", 0)) as port:
+        port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each call waits 40 ms for an acknowledgement
         entry = {"type": "http", "url": f"http://127.0.0.1:{port.getsockname()[1]}/mcp"}
         # In a task of its own, or the SDK's task group would wrap the peer's errors.
         listening = asyncio.create_task(_listen(_server(tools, call), port, secret, ended))
