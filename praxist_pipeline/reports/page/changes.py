@@ -1,11 +1,13 @@
 """Diffs for reading, within limits that keep a page light."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from sqlmodel import select
 
 from praxist_pipeline.reports.diffs import changed_paths, file_header, stored_file
 from praxist_pipeline.reports.page.hunks import hunks
+from praxist_pipeline.reports.read_ahead import reading_ahead
 from praxist_pipeline.store.tables.evidence import VariantRow
 from praxist_pipeline.store.variants import Variants
 from praxist_pipeline.task.schema import PARAMETERS_FILE
@@ -65,11 +67,17 @@ def diffs_within_limits(
     variants: Variants, known: Mapping[str, Variant], pairs: Iterable[tuple[str, str]]
 ) -> dict[tuple[str, str], str]:
     """For pairs of parent and variant, the most wanted first. Those past the limits are left out."""
-    reader, found, size = DiffReader(variants), {}, 0
-    for parent, child in dict.fromkeys(pair for pair in pairs if known.keys() >= set(pair)):
-        if only_parameters_differ(variants, known[parent], known[child]):
-            found[parent, child] = ""
-        elif size < ALL_DIFFS_CHARACTERS and reader.compared < ALL_COMPARED_BYTES:
-            found[parent, child] = reader.diff(known[parent], known[child])
-            size += len(found[parent, child])
+    wanted = {(old, new): (known[old], known[new]) for old, new in pairs if old in known and new in known}
+    found = {pair: "" for pair, sides in wanted.items() if only_parameters_differ(variants, *sides)}
+    reader, size, rest = DiffReader(variants), 0, [pair for pair in wanted if pair not in found]
+    for pair in reading_ahead(rest, lambda pair: _new_blobs(variants, *wanted[pair])):
+        if size >= ALL_DIFFS_CHARACTERS or reader.compared >= ALL_COMPARED_BYTES:
+            break
+        found[pair] = reader.diff(*wanted[pair])
+        size += len(found[pair])
     return found
+
+
+def _new_blobs(variants: Variants, old: Variant, new: Variant) -> list[Path]:
+    written = (ref for path, ref in new.changes.items() if ref and ref != old.changes.get(path))
+    return [variants.research.folder.blob(ref.digest) for ref in written]

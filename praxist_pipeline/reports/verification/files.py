@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from praxist_pipeline.files import digest_file
+from praxist_pipeline.reports.read_ahead import reading_ahead
 from praxist_pipeline.reports.verification.snapshot import Snapshot, Values, guarded
 from praxist_pipeline.store.outputs import output_folder, outputs_are_intact
 from praxist_pipeline.task.schema import PARAMETERS_FILE
@@ -21,7 +22,8 @@ def check_frozen_task(snapshot: Snapshot) -> Iterator[str]:
         paths = list_files(root, use_gitignore=False) if root.is_dir() else {}
         # A private file is frozen even under a name that a listing passes over, such as .env.
         paths |= {name: root / name for name in manifest.keys() - paths.keys() if (root / name).is_file()}
-        for name, how in differences(manifest, {name: FileRef.of(path) for name, path in paths.items()}).items():
+        found = {name: FileRef.of(path) for name, path in reading_ahead(paths.items(), lambda file: file[1:])}
+        for name, how in differences(manifest, found).items():
             yield f"The frozen file {root / name} was {how}."
 
 
@@ -51,8 +53,8 @@ def check_blobs(snapshot: Snapshot) -> Iterator[str]:
     if snapshot.generation is None:
         others = (shelf.name + name for shelf in folder.root.glob("blobs/*/") for name in os.listdir(shelf))
         uses = dict.fromkeys(filter(_DIGEST.fullmatch, others), "A stored file") | uses
-    for digest, use in uses.items():
-        path = folder.blob(digest)
+    blobs = ((digest, use, folder.blob(digest)) for digest, use in uses.items())
+    for digest, use, path in reading_ahead(blobs, lambda blob: blob[2:]):
         if not path.is_file():
             yield f"{use} is missing: {path}"
         elif digest_file(path) != digest:
