@@ -27,7 +27,13 @@ def test_baseline_gets_the_unchanged_evaluators_score_public_metrics_and_feedbac
 
 
 @pytest.mark.parametrize(
-    "body", ["return 0.5", "return 2", "import atexit, os; atexit.register(os._exit, 3); return 1"]
+    "body",
+    [
+        "return 0.5",
+        "return 2",
+        "import atexit, os; atexit.register(os._exit, 3); return 1",
+        "import os, sys; sys.stderr.write(f'Traceback (most recent call last):\\n  a\\nE\\n{424241 + 1}'); os._exit(1)",
+    ],
 )
 def test_private_metrics_reach_no_summary_error_log_or_output(bench, body):
     outcome = bench.outcome({"initial.py": program(body)})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 SETTINGS = json.loads(Path(__file__).with_name("settings.json").read_bytes())
+TRACEBACK = re.compile(r"Traceback \(most recent call last\):\n(?: .*\n)*.*")
 
 
 def evaluate(variant: Path, stage: str, seed: int) -> dict[str, Any]:
@@ -53,10 +55,9 @@ def run_evaluator(program: Path, results: Path, errors: Any) -> int:
 
 
 def last_words(error_output: str, scored: bool) -> str:
-    """The traceback, and none of the log before it. Until there is a score, the last line is safe too."""
-    _, heading, traceback = error_output.rpartition("Traceback (most recent call last)")
-    if heading:
-        return heading + traceback
+    """The last traceback, and none of the log around it. Until there is a score, the last line is safe too."""
+    if tracebacks := TRACEBACK.findall(error_output):
+        return str(tracebacks[-1])
     return "" if scored else error_output.strip().rpartition("\n")[2]
 
 
