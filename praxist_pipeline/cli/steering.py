@@ -69,6 +69,7 @@ def retract(
         typer.Argument(metavar="VARIANT", help="The start of its digest, or `best`.", autocompletion=complete_variant),
     ],
     why: Annotated[str, typer.Option(metavar="TEXT", help="Recorded, and shown to peers.")],
+    with_descendants: Annotated[bool, typer.Option("--descendants", help="Also all that was built on it.")] = False,
 ) -> None:
     """Bar a variant from every lane and from being the best. This holds at once and for good."""
     from praxist_pipeline.missions import steering
@@ -79,9 +80,16 @@ def retract(
     research, barred = variants.research, named_variant(variants, variant)
     retraction = steering.retract(variants, barred, why, _author())
     say(f"{barred.digest[:12]} is retracted: {retraction.text}")
-    ancestors = steering.tainted(research)
-    if descendants := [digest[:12] for digest, ancestor in ancestors.items() if ancestor == barred.digest]:
-        say(f"Flagged as its descendants, but not barred: {_some(descendants)}.")
+    parents, retracted = steering.origins(research), research.retracted()
+    descendants = [digest for digest in steering.descendants(parents, [barred.digest]) if digest not in retracted]
+    names = _some([digest[:12] for digest in descendants])
+    if descendants and with_descendants:
+        for digest in descendants:
+            steering.retract(variants, variants.get(digest), f"It descends from {barred.digest[:12]}.", _author())
+        say(f"Its descendants are retracted too: {names}.")
+    elif descendants:
+        say(f"Flagged as its descendants, but not barred: {names}. --descendants bars them too.")
+    ancestors = steering.descendants(parents, retracted)
     if (frontier := current_frontier(research, variants.task)) and (best := frontier.best):
         flag = ", which descends from a retracted variant" * (best.variant in ancestors)
         say(f"The best is {'the baseline' if best == frontier.baseline else best.variant[:12]}{flag}.")

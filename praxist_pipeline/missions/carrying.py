@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from praxist_pipeline.errors import InvalidInput
 from praxist_pipeline.missions.lessons import copy_lessons
-from praxist_pipeline.missions.steering import MAX_TEXT_CHARACTERS, submit
+from praxist_pipeline.missions.steering import MAX_TEXT_CHARACTERS, submit, tainted
 from praxist_pipeline.retention.incubator import Incubator
 from praxist_pipeline.retention.standings import Standing
 from praxist_pipeline.store.inheritance import baseline_evidence, current_frontier
@@ -31,8 +31,15 @@ def carry_over(old: Research, new: Research) -> None:
         started = f"was started from {row.origin}" if row.origin else "has committed generations"
         raise InvalidInput(f"{new.name} {started}. --from starts a new research, so give that another --name.")
     source, target = Variants(old, old.task()), Variants(new, new.task())
-    retained, carried = _retained(source), set()
+    retained, flagged, carried = _retained(source), tainted(old), set()
     for standing in retained:
+        if ancestor := flagged.get(standing.variant):  # the new research could not flag it
+            logger.warning(
+                "%s of %s is not carried over: it descends from %s, which was retracted. If it is sound, check it out "
+                "and submit it.",
+                *(standing.variant[:12], old.name, ancestor[:12]),
+            )
+            continue
         rebase = _Rebase(source, target, source.get(standing.variant))
         variant, name = rebase.onto_the_new_baseline(), f"{standing.variant[:12]} of {old.name}"
         for misfit in rebase.left_out:

@@ -105,6 +105,8 @@ def _checked(text: str, what: str) -> str:
     text = text.strip()
     if not text:
         raise InvalidInput(f"{what} cannot be empty.")
+    if text.encode(errors="replace").decode() != text:
+        raise InvalidInput(f"{what} is not UTF-8 text. Set the terminal to UTF-8.")
     if len(text) > MAX_TEXT_CHARACTERS:
         raise InvalidInput(f"{what} may have at most {MAX_TEXT_CHARACTERS:,} characters; this has {len(text):,}.")
     return text

@@ -55,6 +55,15 @@ def test_retained_variants_are_measured_again_under_the_fixed_evaluator(bench, m
         carry_over(new, old)
 
 
+def test_a_descendant_of_a_retracted_variant_is_named_and_left_behind(trained, warnings):
+    rows = by_knob(trained)
+    prax(trained, "retract", "t", rows[3]["variant"], "--why", "It cheats.")
+    carry_over(trained.research(), new := new_research(trained, trained.folder / "t"))
+
+    assert rows[7]["variant"] not in [variant.digest for variant in carried(new)]
+    assert f"{rows[7]['variant'][:12]} of t is not carried over: it descends from" in warnings.text
+
+
 def test_changes_are_merged_into_the_new_baseline_and_misfits_are_named(bench, monkeypatch, warnings):
     edits = {"merged.py": b"A\nb\nc\nd\n", "clashing.py": b"mine\n", "scorer.py": b"cheat\n"}
     script_peers(monkeypatch, lambda lab: propose(lab, 5, files=edits))

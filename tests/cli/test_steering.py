@@ -61,12 +61,16 @@ def test_descendants_of_a_retracted_variant_are_flagged_but_not_barred(trained):
     for command in ("status", "show"):
         assert f"descends from {rows[3]['variant'][:12]}" in prax(trained, command, "t").out
 
+    prax(trained, "retract", "t", rows[3]["variant"], "--why", "It cheats.", "--descendants")
+    assert status(trained)["retracted"] == sorted(rows[knob]["variant"] for knob in (3, 7))
+
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (("retract", "t", "baseline", "--why", "No."), "baseline cannot be retracted"),
         (("retract", "t", "best", "--why", " "), "cannot be empty"),
+        (("note", "t", "\udce9vite"), "not UTF-8"),
         (("note", "t", "x" * 4001), "at most 4,000 characters"),
         (("submit", "t", "t/baseline"), "same as the baseline"),
         (("submit", "t", "missing"), "no such folder"),
