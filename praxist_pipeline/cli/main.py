@@ -42,6 +42,8 @@ for module in (*_WORKING, showing, verifying, exporting, report, ui, team, peopl
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # file names are part of the record, and must read the same anywhere
+        os.execve(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]], {**os.environ, "PYTHONUTF8": "1"})
     collect_rarely()
     atexit.register(gc.freeze)  # or the last collection takes a fifth of a short command's time
     for stream in (sys.stdout, sys.stderr):

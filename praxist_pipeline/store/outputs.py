@@ -11,22 +11,30 @@ from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables.pruning import PruningRow
 
 
-def plain_files(folder: Path) -> dict[str, Path]:
+def _entries(folder: Path) -> dict[str, Path]:
     """By relative path. No link is followed."""
-    paths = () if folder.is_symlink() else (Path(at, name) for at, _, names in os.walk(folder) for name in names)
-    return {str(path.relative_to(folder)): path for path in sorted(paths) if path.is_file() and not path.is_symlink()}
+    levels = () if folder.is_symlink() else os.walk(folder)
+    paths = (Path(at, name) for at, folders, files in levels for name in (*folders, *files))
+    return {str(path.relative_to(folder)): path for path in sorted(paths)}
+
+
+def plain_files(folder: Path) -> dict[str, Path]:
+    return {name: path for name, path in _entries(folder).items() if path.is_file() and not path.is_symlink()}
 
 
 def file_digests(folder: Path) -> dict[str, str]:
     digests = {}
-    for name, path in plain_files(folder).items():
+    for name, path in _entries(folder).items():
         with suppress(FileNotFoundError):  # pruned just now
-            digests[name] = digest_file(path)
+            if path.is_symlink():
+                digests[name] = f"link to {os.readlink(path)}"
+            elif path.is_file():
+                digests[name] = digest_file(path)
     return digests
 
 
 def output_digest(folder: Path) -> str | None:
-    """Of the plain files in it. None if there are none."""
+    """Of the files and links in it. None if there are none."""
     digests = file_digests(folder)
     return digest_json(digests) if digests else None
 

@@ -231,3 +231,17 @@ def test_a_private_file_that_listings_pass_over_is_checked_like_any_other(bench)
 
     (research.folder.task / ".env").write_text("A=2")
     assert ".env was changed" in problems(bench)
+
+
+def test_a_link_added_to_an_output_is_named_and_not_checked_out(trained):
+    (trained.research().folder.result(by_knob(trained)[7]["id"]) / "output" / "model.py").symlink_to(trained.folder)
+
+    assert f"output of result {by_knob(trained)[7]['id']}" in prax(trained, "verify", "t", exits=1).out
+    assert "were changed" in prax(trained, "checkout", "t", "out", "--outputs", exits=1).err
+
+
+def test_a_record_with_accents_reads_the_same_in_a_locale_without_them(bench):
+    bench.advance(bench.task(files={"baseline/données.txt": "1"}), 1)
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    assert "is whole" in bench.run("prax", "verify", "t", env=ascii_only).stdout
