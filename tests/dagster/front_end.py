@@ -1,9 +1,12 @@
 """A running UI as its users reach it, and the contract's recipe for CI."""
 
 import json
+import re
+import shlex
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import psutil
 
@@ -40,8 +43,10 @@ def recipe_environment(bench, *tasks):
 
 
 def materialize_command(group, generation):
-    target = "-m", "praxist_pipeline.definitions", "--select", f"group:{group}", "--partition", f"gen_{generation:04d}"
-    return "dagster", "asset", "materialize", *target
+    """As the manual gives it."""
+    recipe = (Path(__file__).parents[2] / "docs" / "dagster.md").read_text().partition("## In CI")[2]
+    line = re.search(r"dagster asset materialize .*", recipe.replace("\\\n", " "))[0]
+    return shlex.split(line.replace("my_task", group).replace("gen_0000", f"gen_{generation:04d}"))
 
 
 class FrontEnd:
