@@ -86,6 +86,9 @@ class Scheduler:
         if credited and (work := self._experiments.get(result.id)) and work.result:
             progress = {name: getattr(work.result, name) for name in ("started_at", "attempts", "seconds")}
             work.result = replace(result, **progress)
+        if not is_new or variant is None:
+            # It used up an experiment too. Peers that keep level finish together, and leave no slot idle at the end.
+            self._turns[payer.track, result.peer] += 1
         if not is_new:
             return await self.recall(result.id, payer)
         if variant is None:
