@@ -96,7 +96,12 @@ def python_api(place: Place) -> Timings:
 
 
 def terminal(place: Place) -> Timings:
-    yield place.prax("evaluate task")
+    theirs = place.folder / "theirs"
+    shutil.copytree(place.folder / "task" / "baseline", theirs / "inputs")
+    (theirs / "initial_program.py").write_text("# EVOLVE-BLOCK-START\nX = 1\n# EVOLVE-BLOCK-END\n")
+    (theirs / "evaluator.py").write_text("def evaluate(path):\n    return {'combined_score': 1}\n")
+    for line in ("init example", "schema", "import theirs imported", "stop NAME", "evaluate task"):
+        yield place.prax(line)
     yield place.prax("run task --name NEW --generations 0", NEW="frozen")
     yield place.prax("run task --generations NEXT", NEXT=place.pending + 1)
     for line in ("confirm NAME --repeats 3", "status", "logs NAME", "prune NAME --dry-run", "export NAME graph"):

@@ -134,7 +134,7 @@ def row(problem, seeds):
 
 def _cell(efforts):
     median, reached = statistics.median(efforts), sum(map(math.isfinite, efforts))
-    return f"{f'{median:.0f}' if math.isfinite(median) else f'>{BUDGET}'} ({reached}/{len(efforts)})"
+    return f"{f'{median:.1f}' if math.isfinite(median) else f'>{BUDGET}'} ({reached}/{len(efforts)})"
 
 
 def distrust_row(problem, seeds):

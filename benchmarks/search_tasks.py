@@ -1,6 +1,6 @@
 """Tuning problems with a cheap stage: multi-fidelity test functions, and models on scikit-learn's data sets.
 
-Each loss is deterministic and is minimized. HELD_OUT played no part in tuning the search.
+Each loss is deterministic and is minimized. The search is not tuned on HELD_OUT.
 """
 
 import math

@@ -229,6 +229,17 @@ def test_research_on_the_cluster_has_the_results_of_a_local_one(steady, bench):
     assert not (bench.research("there").folder.work.exists() and os.listdir(bench.research("there").folder.work))
 
 
+def test_run_without_a_worker_says_that_it_waits_and_evaluates_nothing_here(cluster, bench):
+    task, runs = counted_task(bench, "there", 0, cluster={"dask": cluster.address})
+    cluster.scheduler()
+    run = bench.start_prax("run", task, "--generations", 1)
+
+    assert any(f"Waiting for a worker at {cluster.address}" in line for line in run.stderr)
+    assert runs() == []
+    cluster.worker(2)
+    assert run.wait() == 0 and len(runs()) == len(measured(bench, "there")) > 1
+
+
 @pytest.mark.soak
 @pytest.mark.parametrize("victim", ["worker", "scheduler", "orchestrator"])
 def test_killing_loses_nothing_and_counts_nothing_twice(cluster, bench, victim):
