@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from praxist_pipeline.store.database import Store
     from praxist_pipeline.store.research import Research
     from praxist_pipeline.store.variants import Variants
 
@@ -29,17 +28,12 @@ NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A research.",
 JsonOption = Annotated[bool, typer.Option("--json", help="For programs.")]
 
 
-def existing_store() -> "Store | None":
-    from praxist_pipeline.store.database import Store
-
-    return Store.existing()
-
-
 def named_research(name: str) -> "Research":
+    from praxist_pipeline.store.database import Store
     from praxist_pipeline.store.research import open_research
 
     # A research is usually named after its task's folder, which the shell completes with a slash.
-    return open_research(existing_store(), name.rstrip("/"))
+    return open_research(Store.existing(), name.rstrip("/"))
 
 
 def variants_of(name: str) -> "Variants":

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from praxist_pipeline.cli.arguments import JsonOption, complete_name, existing_store, named_research
+from praxist_pipeline.cli.arguments import JsonOption, complete_name, named_research
 from praxist_pipeline.cli.terminal import counted, labelled, pairs, say, say_json
 
 if TYPE_CHECKING:
@@ -43,9 +43,10 @@ def status(
 
 def _every_research() -> Iterator["list[Research]"]:
     """Looked up afresh each time. Even the store may appear only later."""
+    from praxist_pipeline.store.database import Store
     from praxist_pipeline.store.research import Research, research_names
 
-    while (store := existing_store()) is None:
+    while (store := Store.existing()) is None:
         yield []
     while True:
         yield [Research(store, name) for name in research_names(store)]

@@ -19,7 +19,7 @@ from praxist_pipeline.evidence.results import Intent, Kind, search_seed
 from praxist_pipeline.missions.ledger import Payer
 from praxist_pipeline.missions.tracks import OWN_TRACK, end_track, is_active
 from praxist_pipeline.peers.lab import Event, EventKind, Frozen, Lab
-from praxist_pipeline.store.evidence import FINDING, RESULT, read_evidence, read_findings
+from praxist_pipeline.store.evidence import FINDING, HAS_ARRIVED, RESULT, read_evidence, read_findings
 from praxist_pipeline.store.inheritance import read_inheritance
 from praxist_pipeline.store.leases import Lease
 from praxist_pipeline.store.tables.lifecycle import (
@@ -205,9 +205,7 @@ class Cohort:
                 logger.info("The submitted variant %s waits for the next generation.", variant.digest[:12])
 
     def _recount(self) -> None:
-        for evidence in read_evidence(
-            self.research, self.task, RESULT.generation == self.number, RESULT.arrival + 0 > 0
-        ):
+        for evidence in read_evidence(self.research, self.task, RESULT.generation == self.number, HAS_ARRIVED):
             self._count(evidence)
         for finding in read_findings(self.research, FINDING.generation == self.number):
             self.tally.count_finding(finding.track, finding.peer)

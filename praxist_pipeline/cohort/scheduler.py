@@ -19,7 +19,7 @@ from praxist_pipeline.evidence.maturity import Evidence, assess
 from praxist_pipeline.evidence.results import Kind, Result, Status
 from praxist_pipeline.missions.ledger import Payer, fund_left
 from praxist_pipeline.peers.lab import Frozen
-from praxist_pipeline.store.evidence import NOT_CONFIRMATION, RESULT, read_evidence
+from praxist_pipeline.store.evidence import HAS_ARRIVED, NOT_CONFIRMATION, RESULT, read_evidence
 from praxist_pipeline.store.journal import Journal
 from praxist_pipeline.store.outputs import output_digest
 from praxist_pipeline.store.research import Research
@@ -71,7 +71,7 @@ class Scheduler:
     def results_of(self, variant: str) -> list[Evidence]:
         """Remembered, since peers ask after the same few parents and every result passes through here."""
         if variant not in self._results_by_variant:
-            conditions = RESULT.variant == variant, RESULT.arrival + 0 > 0, NOT_CONFIRMATION
+            conditions = RESULT.variant == variant, HAS_ARRIVED, NOT_CONFIRMATION
             self._results_by_variant[variant] = read_evidence(self.research, self.task, *conditions)
         return self._results_by_variant[variant]
 

@@ -17,7 +17,7 @@ from praxist_pipeline.evidence.findings import Finding, Valence, error_gist
 from praxist_pipeline.evidence.maturity import Evidence
 from praxist_pipeline.evidence.results import Result, short_id
 from praxist_pipeline.store.codec import typed
-from praxist_pipeline.store.queries import insert_new
+from praxist_pipeline.store.queries import as_dicts, insert_new
 from praxist_pipeline.store.research import Research
 from praxist_pipeline.store.tables.evidence import AttemptRow
 from praxist_pipeline.store.tables.knowledge import LessonRow
@@ -133,9 +133,9 @@ def _newest_first(research: Research, *conditions: ColumnElement[bool]) -> Selec
     return query.where(LESSON.research == research.name, *conditions).order_by(LESSON.generation.desc(), LESSON.id)
 
 
-def read_lessons(research: Research, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Lesson]:
-    rows = research.store.fetch(_newest_first(research, *conditions).limit(limit))
-    return [typed(Lesson, row._asdict()) for row in rows]
+def read_lessons(research: Research, *conditions: ColumnElement[bool]) -> list[Lesson]:
+    rows = research.store.fetch(_newest_first(research, *conditions))
+    return [typed(Lesson, row) for row in as_dicts(rows)]
 
 
 def lesson_rows(research: Research) -> list[dict[str, Any]]:
@@ -176,4 +176,4 @@ def relevant_lessons(
         general = lesson.peer is not None or lesson.kind != LessonKind.NEGATIVE
         return -(rarity + 2 * (lesson.parent in parents) + general), -lesson.generation, lesson.id
 
-    return [typed(Lesson, row._asdict()) for row in sorted(shortlist.values(), key=rank)[:count]]
+    return [typed(Lesson, row) for row in as_dicts(sorted(shortlist.values(), key=rank)[:count])]

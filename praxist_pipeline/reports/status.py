@@ -10,7 +10,7 @@ from praxist_pipeline.missions.ledger import spent
 from praxist_pipeline.missions.steering import tainted
 from praxist_pipeline.retention.frontier import Frontier
 from praxist_pipeline.store.confirmations import latest_outcome
-from praxist_pipeline.store.evidence import RESULT
+from praxist_pipeline.store.evidence import HAS_ARRIVED, RESULT
 from praxist_pipeline.store.inheritance import baseline_evidence, current_frontier
 from praxist_pipeline.store.leases import current_lease
 from praxist_pipeline.store.markers import read_marker
@@ -132,7 +132,7 @@ def _count_results(research: Research) -> dict[str, int]:
 
 
 def _pending(research: Research, number: int) -> Pending:
-    attempt, ended = AttemptRow.table().c, (RESULT.research == research.name, RESULT.arrival + 0 > 0)
+    attempt, ended = AttemptRow.table().c, (RESULT.research == research.name, HAS_ARRIVED)
     unended = attempt.research == research.name, attempt.sealed_in.is_(None), attempt.ending.is_(None)
     submitted = {row.variant or "" for row in research.steering(SteeringKind.SUBMIT)} - research.retracted()
     with research.store.read() as session:

@@ -19,6 +19,8 @@ RESULT, ASSESSMENT, FINDING, EDGE = (row.table().c for row in (ResultRow, Assess
 _GENERATION = GenerationRow.table().c
 
 NOT_CONFIRMATION = RESULT.kind != Kind.CONFIRMATION.value
+# "+ 0" keeps SQLite off the arrival index, which would walk the whole history.
+HAS_ARRIVED = RESULT.arrival + 0 > 0
 
 _EVIDENCE = (
     select(ResultRow.table(), _GENERATION.cutoff, ASSESSMENT.maturity, ASSESSMENT.barred)

@@ -25,9 +25,13 @@ def as_dicts(rows: Sequence[Any]) -> Iterator[dict[str, Any]]:
     return (dict(zip(names, row, strict=True)) for row in rows)
 
 
+def _dialect_insert(kind: type[Row], dialect: str) -> Any:
+    return importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(kind.table())
+
+
 @cache
 def _insert_unless_present(kind: type[Row], dialect: str) -> Insert:
-    statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(kind.table())
+    statement = _dialect_insert(kind, dialect)
     unless_present: Insert = statement.on_conflict_do_nothing().execution_options(preserve_rowcount=True)
     return unless_present
 
@@ -40,8 +44,7 @@ def insert_new(session: Session, row_type: type[Row], /, **values: Any) -> bool:
 
 @cache
 def _insert_or_overwrite(kind: type[Row], dialect: str) -> Insert:
-    table = kind.table()
-    statement = importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    table, statement = kind.table(), _dialect_insert(kind, dialect)
     overwriting: Insert = statement.on_conflict_do_update(index_elements=table.primary_key, set_=statement.excluded)
     return overwriting
 
